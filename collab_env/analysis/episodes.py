@@ -49,10 +49,7 @@ class Episodes:
 
     def play(self) -> Outcomes:
         engine = self.start()
-        stretches = int(len(self.worlds) * self.game.episode_cost / STRETCH_SECONDS) + 1
-        for stretch in range(1, stretches):
-            engine.advance(until=self.game.n_steps * stretch // stretches)
-        engine.advance()
+        finish(engine)
         return self.outcomes(engine)
 
     def outcomes(self, engine: Any) -> Outcomes:
@@ -77,6 +74,13 @@ class Episodes:
         return _steps_in_python(self.game, self.profile)
 
 
+def finish(engine: Any) -> None:
+    stretches = int(engine.n_worlds * engine.game.episode_cost / STRETCH_SECONDS) + 1
+    for stretch in range(1, stretches):
+        engine.advance(until=engine.game.n_steps * stretch // stretches)
+    engine.advance()
+
+
 def set_of(profile: Sequence[Player]) -> list[Player]:
     """The distinct players of a profile."""
     return list({id(player): player for player in profile}.values())
@@ -89,6 +93,11 @@ def _steps_in_python(game: Game, profile: Sequence[Player]) -> bool:
 def step_overhead(game: Game, profile: Sequence[Player]) -> float:
     """Nominal seconds that a batch spends on stopping for Python, however few worlds it has."""
     return _steps_in_python(game, profile) * 100e-6 * game.n_steps
+
+
+def shared_cost(game: Game, profile: Sequence[Player]) -> float:
+    """The part of an episode's nominal seconds that is saved by playing it beside another run of its world."""
+    return game.shared_cost if game.shared_cost and not _steps_in_python(game, profile) else 0.0
 
 
 def episode_cost(game: Game, profile: Sequence[Player]) -> float:

@@ -16,7 +16,8 @@ from typing import Any
 import joblib
 from threadpoolctl import threadpool_limits
 
-from collab_env.analysis.episodes import Episodes, Outcomes, episode_cost, step_overhead
+from collab_env.analysis.bundles import Bundle, bundled
+from collab_env.analysis.episodes import Episodes, Outcomes, step_overhead
 from collab_env.analysis.execution.checkpoint import Checkpoint
 from collab_env.analysis.execution.cluster import Cluster
 from collab_env.analysis.execution.encoding import NotPlainData, decode, encode
@@ -92,17 +93,22 @@ class Runner:
         """The outcomes of each request. The progress bar advances by their nominal seconds."""
         games = {id(request.game): request.game.without_table() for request in requests}
         requests = [dataclasses.replace(request, game=games[id(request.game)]) for request in requests]
-        contents = Fingerprint(Episodes.play, requests)
+        contents = Fingerprint(Bundle.play, requests)
         for request in requests:
             self._spot_checks.vet(request.game, request.profile, contents.has_users_code)
-        costs = [episode_cost(request.game, request.profile) for request in requests]
-        chunks = [(i, chunk) for i, request in enumerate(requests) for chunk in split(request, costs[i])]
+        chunks = [
+            (numbers, bundle.on(part.worlds), len(part.worlds) * cost)
+            for numbers, bundle in bundled(requests)
+            for cost in [bundle.cost]
+            for part in split(bundle.requests[0], cost, len(numbers))
+        ]
         in_python = any(request.steps_in_python for request in requests)
         parts: list[list[Outcomes]] = [[] for _ in requests]
-        played = self._results(Episodes.play, [chunk for _, chunk in chunks], contents, in_python)
-        for (number, chunk), outcomes in zip(chunks, played, strict=True):
-            parts[number].append(outcomes)
-            self.progress.advance(len(chunk.worlds) * costs[number])
+        played = self._results(Bundle.play, [bundle for _, bundle, _ in chunks], contents, in_python)
+        for (numbers, _, seconds), outcomes in zip(chunks, played, strict=True):
+            for number, part in zip(numbers, outcomes, strict=True):
+                parts[number].append(part)
+            self.progress.advance(seconds)
         return [Outcomes.join(part) for part in parts]
 
     def map(self, function: Callable[[Any], Any], tasks: Sequence[Any], in_python: bool = False) -> Iterator[Any]:
@@ -208,14 +214,14 @@ def _compile(game: Game) -> None:
     engine.advance(until=0)
 
 
-def split(request: Episodes, cost: float) -> list[Episodes]:
+def split(request: Episodes, cost: float, runs: int = 1) -> list[Episodes]:
     """The split depends on the request alone. So saved work fits any number of workers, and so do the last digits."""
     n_bytes, seconds, count = CHUNK_BYTES, CHUNK_SECONDS, len(request.worlds)
     fewest = min(SMALL_CHUNKS, count, math.ceil(count * cost / SMALL_CHUNK_SECONDS))
     if request.steps_in_python:
         amortising = step_overhead(request.game, request.profile) / PYTHON_OVERHEAD_SHARE
         n_bytes, seconds, fewest = PYTHON_CHUNK_BYTES, min(max(seconds, amortising), PYTHON_CHUNK_SECONDS), 1
-    largest = max(1, min(CHUNK_WORLDS, n_bytes // request.game.world_bytes, int(seconds / cost)))
+    largest = max(1, min(CHUNK_WORLDS, n_bytes // (runs * request.game.world_bytes), int(seconds / cost)))
     n_chunks = max(math.ceil(count / largest), fewest)
     edges = [count * i // n_chunks for i in range(n_chunks + 1)]
     return [dataclasses.replace(request, worlds=request.worlds[a:b]) for a, b in pairwise(edges)]

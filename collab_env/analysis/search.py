@@ -132,9 +132,8 @@ class Search:
 
         def openings(strategies: list[Strategy], count: int) -> np.ndarray:
             worlds, until = Worlds.TRAIN.first(self.episodes + count)[-count:], game.n_steps // refinement.OPENING
-            return self._hold(evolution.Tournament.of(self.problem, self.seed, strategies, worlds, until)).reshape(
-                -1, count
-            )
+            tournament = evolution.Tournament.of(self.problem, self.seed, strategies, worlds, until)
+            return self._hold(tournament).reshape(count, -1).T
 
         self._best = refinement.timed(strategy, game, openings, self._gains, max(2, self.episodes // 4))
 

@@ -1,7 +1,7 @@
 """The state of a batch of worlds: one row each in a single array, so it copies, pickles and resets as a value."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,7 @@ Index = Any  # an integer, a slice or an array of integers
 
 def shapes_of(arrays: Mapping[str, str], **sizes: int) -> Shapes:
     """Shapes from axes that are named by letters."""
-    sizes["C"] = 4  # the columns of the engine's `costs`
+    sizes |= {"1": 1, "C": 4}  # C is the columns of the engine's `costs`
     return {name: tuple(sizes[axis] for axis in axes) for name, axes in arrays.items()}
 
 
@@ -98,6 +98,12 @@ class Block:
     def holds(self, array: Any) -> bool:
         """Whether an array is a view of this block."""
         return isinstance(array, np.ndarray) and np.may_share_memory(array, self._rows)
+
+    def borrow(self, names: Iterable[str], lenders: np.ndarray) -> None:
+        """Until its next reset, compiled code finds each row's named arrays in its lender's row. NumPy does not."""
+        for name in names:
+            position = self.view.fields[name].position
+            self._rows[:-1, position] = self._rows[-1, position] + (lenders - self.all_rows) * self._rows.shape[1]
 
     def reset(self, rows: Index) -> None:
         self._rows[:-1][rows] = self._rows[-1].copy()

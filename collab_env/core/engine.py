@@ -214,6 +214,12 @@ class Engine(ABC):
         self.state["knobs"][slots, agents] = knobs
         self.state["role"][slots, agents] = control.SCRIPTED
 
+    def share_draws(self) -> None:  # noqa: B027
+        """Let neighbouring slots that hold one world draw it once, where the game gains by it. Call it after `reset`.
+
+        Totals are unchanged, but the slots can no longer be observed.
+        """
+
     def collect(self, slots: Index, agents: Index) -> np.ndarray:
         """The regret and penalty (the last axis) that have accrued since they were last collected."""
         costs = self.state["costs"]

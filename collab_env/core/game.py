@@ -117,6 +117,11 @@ class Game(ABC):
         return False
 
     @property
+    def shared_cost(self) -> float:
+        """The part of `episode_cost` that runs of one world pay just once, after `Engine.share_draws`."""
+        return 0.0
+
+    @property
     @abstractmethod
     def report_size(self) -> int: ...
 

@@ -29,9 +29,9 @@ class Tournament:
 
     @classmethod
     def of(cls, problem: Problem, seed: int, strategies: list[Strategy], worlds: range, until: int = NEVER) -> Self:
-        """Every strategy in every world, so that luck cancels when they are compared."""
-        knobs = np.array([strategy.knobs for strategy in strategies]).repeat(len(worlds), axis=0)
-        return cls(problem, seed, knobs, np.tile(np.array(worlds), len(strategies)), until)
+        """Every strategy in the first world, then in the next, so that luck cancels when they are compared."""
+        knobs = np.tile([strategy.knobs for strategy in strategies], (len(worlds), 1))
+        return cls(problem, seed, knobs, np.repeat(worlds, len(strategies)), until)
 
     def __len__(self) -> int:
         return len(self.worlds)
@@ -45,6 +45,7 @@ class Tournament:
         engine = problem.game.engine(problem.deviating(problem.game.honest), len(self))
         engine.reset(self.seed, self.worlds)
         engine.assign(slice(None), slice(problem.coalition), self.knobs[:, None])
+        engine.share_draws()
         engine.advance(until=self.until)
         totals = engine.totals()
         regret, penalty = (
@@ -73,7 +74,7 @@ def improve(
         points = search.ask()
         worlds = Worlds.TRAIN.first((generation + 1) * n_worlds)[-n_worlds:]
         values = play(Tournament.of(problem, seed, [strategy_at(game, point) for point in points], worlds))
-        search.tell(points, (-values.reshape(population, n_worlds).mean(axis=1)).tolist())
+        search.tell(points, (-values.reshape(n_worlds, population).mean(axis=0)).tolist())
         search.sigma = min(search.sigma, SPREAD[problem.objective])  # fleeing early fines, it would leap past the gain
         means.append(search.mean.copy())
         recent = means[len(means) // 2 :]  # their average is steadier than the last

@@ -7,13 +7,14 @@ import numpy as np
 
 from collab_env.core import actions
 from collab_env.core.block import read_only
-from collab_env.core.compiled.control import NEW_PENALTY, PENALTY
+from collab_env.core.compiled.control import EXTERNAL, NEW_PENALTY, PENALTY
 from collab_env.core.engine import Engine
 from collab_env.errors import InputError
 from collab_env.linear.mechanisms.protocol import LinearMechanism, Round
 from collab_env.linear.observations import dense_arms
+from collab_env.linear.rules.abreast import play_abreast
 from collab_env.linear.rules.play import play_worlds
-from collab_env.linear.rules.views import PUBLIC
+from collab_env.linear.rules.views import OFFER, PUBLIC
 
 
 class LinearEngine(Engine):
@@ -21,9 +22,24 @@ class LinearEngine(Engine):
     hooks = ("prescribe", "closes")
     game: Any
     on_round: Callable[[np.ndarray, Round, np.ndarray], None] | None = None  # is shown (slots, round, penalties)
+    _is_abreast = False
+
+    def reset(self, seed: int, worlds: Any, slots: np.ndarray | None = None) -> None:
+        if self._is_abreast:  # a slot that is reset can no longer lend its arms
+            self.state.borrow(OFFER, self.slots)
+            self.state["offered_at"][:], self._is_abreast = -1, False
+        super().reset(seed, worlds, slots)
+
+    def share_draws(self) -> None:
+        keys = self.state["key"]
+        is_first = np.append(True, keys[1:] != keys[:-1])
+        is_compiled = not self.game.steps_in_python and (self.state["role"] != EXTERNAL).all()
+        if self.game.shared_cost and is_compiled and not is_first.all():
+            self.state.borrow(OFFER, np.maximum.accumulate(self.slots * is_first))
+            self._is_abreast = True
 
     def _run(self, plan: np.ndarray, slots: np.ndarray) -> int:
-        return play_worlds(plan, slots, self.game.users)
+        return (play_abreast if self._is_abreast else play_worlds)(plan, slots, self.game.users)
 
     def _run_numpy_hook(self, hook: str, slots: np.ndarray) -> None:
         result = self.principal.call_hook(hook, slots, arms=lambda: dense_arms(self.state.arrays, slots))

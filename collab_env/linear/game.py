@@ -22,6 +22,8 @@ from collab_env.linear.rules.views import ARRAYS, WORLD
 from collab_env.linear.settings import LinearSettings
 from collab_env.linear.strategy import LinearStrategy
 
+MANY_DRAWS = 2_000  # in one step; with fewer, switching between runs costs about what sharing them saves
+
 
 class LinearGame(Game):
     name = "linear"
@@ -63,6 +65,12 @@ class LinearGame(Game):
         rounds = 10 * (3000 + n_agents * dim**2 * (4 + 0.1 * dim) + 2 * dim**3)
         return 1e-9 * (self.settings.horizon * step + rounds)
 
+    @property
+    def shared_cost(self) -> float:
+        settings, drawn = self.settings, self.settings.n_arms * self.settings.dim
+        is_worthwhile = settings.source == "uniform" and settings.arms == "fresh" and drawn >= MANY_DRAWS
+        return 0.75e-9 * drawn * settings.horizon * is_worthwhile
+
     @cached_property
     def shapes(self) -> Shapes:
         settings, rank = self.settings, self.users.shape[1]
@@ -73,6 +81,7 @@ class LinearGame(Game):
         settings = self.settings
         return {
             "context": 1,
+            "offered_at": -1,
             "design": settings.ridge * np.eye(settings.dim),
             "horizon": settings.horizon,
             "ridge": settings.ridge,

@@ -110,7 +110,7 @@ def test_a_long_episode_gathers_no_rounding_error():
     for arm in range(3):
         estimate, inverse = rule.fit(arm, 0, rule.weights[0, arm])
         assert_close(engine.memory["estimates"][0, :, arm], estimate, tolerance=1e-9)
-        np.testing.assert_allclose(np.tril(engine.memory["inverses"][0, :, :, arm]), np.tril(inverse), rtol=1e-7)
+        np.testing.assert_allclose(engine.memory["inverses"][0, :, arm], inverse[np.tril_indices(2)], rtol=1e-7)
 
 
 @pytest.mark.parametrize("case", DEGENERATE)

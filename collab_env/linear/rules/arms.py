@@ -42,14 +42,15 @@ def fold_inverse(view: Row) -> None:
     for row in range(size):
         for j in range(len(context)):
             add_scaled(metric[row], context[j], half[row * dim + j * size :])
-    widest_row = squares = 0.0
+    squared, widest_row, fourth_powers = view.item, 0.0, 0.0  # the last sums those of the eigenvalues
     for row in range(size):
+        combine_rows(metric[row], metric, squared)
         total = 0.0
         for column in range(size):
-            total += abs(metric[row, column])
+            total += abs(squared[column])
         widest_row = max(widest_row, total)
-        squares += dot(metric[row], metric[row])
-    view.metric_bound = math.sqrt(min(widest_row, math.sqrt(squares))) * (1 + 1e-12)
+        fourth_powers += dot(squared, squared)
+    view.metric_bound = math.sqrt(math.sqrt(min(widest_row, math.sqrt(fourth_powers)))) * (1 + 1e-12)
 
 
 @rule

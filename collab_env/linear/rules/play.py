@@ -9,7 +9,7 @@ from collab_env.core.compiled.jit import kernel, part
 from collab_env.core.compiled.linalg import add_outer, add_scaled, combine_rows, dot, highest, lowest, update_inverse
 from collab_env.core.compiled.views import Row, flat, view_as
 from collab_env.linear.rules.arms import arm_features, arm_values, best_arm, bound_widths, fold_inverse, measure_items
-from collab_env.linear.rules.rounds import collect_reports, estimate_privately, keeps_running_estimate, open_round
+from collab_env.linear.rules.rounds import close_round, collect_reports, keeps_running_estimate, open_round
 from collab_env.linear.rules.strategy import choose_arm
 from collab_env.linear.rules.views import AGENT, WORLD
 
@@ -24,11 +24,13 @@ def offer_arms(world: Row, users: np.ndarray) -> None:
             user = int(uniform(world.key, ARMS, 0, world.time) * len(users))
             combine_rows(users[user], world.user_rotation, world.context)
             fold_inverse(world)
-        elif world.arm_scale > 0:
-            fill_symmetric(world.key, ARMS, world.time, world.arm_scale, flat(world.items))
-        if world.time == 0 or not len(users):
-            measure_items(world)
-        arm_values(world, world.theta, world.means)
+        if world.offered_at[0] != world.time:  # or else another run of this world has done the work
+            world.offered_at[0] = world.time
+            if world.arm_scale > 0:
+                fill_symmetric(world.key, ARMS, world.time, world.arm_scale, flat(world.items))
+            if world.time == 0 or not len(users):
+                measure_items(world)
+            arm_values(world, world.theta, world.means)
         world.best_mean = highest(world.means)
         world.mean_range = world.best_mean - lowest(world.means)
         world.needs_scoring = 1
@@ -110,9 +112,7 @@ def play(world: Row, memory: int, plan: np.ndarray, users: np.ndarray) -> int:
         if world.stage == CHECK_ROUND:
             world.stage = OFFER
             if world.closing or (world.closing_round and world.time == world.horizon):
-                for agent in range(len(world.role)):
-                    estimate_privately(world, agent)
-                    world.delegated[agent] = 0
+                close_round(world)
                 world.phase, world.stage = control.REPORT, REPORTS
                 if anyone_asked(world):
                     return control.ASKING

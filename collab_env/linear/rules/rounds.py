@@ -4,7 +4,7 @@ import math
 
 from collab_env.core.compiled.control import EXTERNAL, HONEST, follows_knobs
 from collab_env.core.compiled.jit import part, rule, slow_rule
-from collab_env.core.compiled.linalg import add_scaled, cholesky, copy, fill, invert_factored, solve_factored
+from collab_env.core.compiled.linalg import add_scaled, are_equal, cholesky, copy, fill, invert_factored, solve_factored
 from collab_env.core.compiled.views import Row, view_as
 from collab_env.linear.rules.arms import fold_inverse
 from collab_env.linear.rules.strategy import ESTIMATE, RUNNING_ESTIMATE, choose_offset
@@ -42,24 +42,45 @@ def open_round(world: Row) -> None:
     fill(world.round_design, 0.0)
     for agent in range(len(world.role)):
         if world.role[agent] != HONEST:
+            factor_privately(world, agent)
             estimate_privately(world, agent)
             copy(world.running_estimate[agent], world.round_estimate[agent])
             if keeps_running_estimate(world, agent):
                 invert_factored(factor, world.running_inverse[agent])
 
 
+@part
+def close_round(world: Row) -> None:
+    own, received = world.own_design, world.received_design
+    for agent in range(len(world.role)):
+        # Obedient agents mostly have one design between them, and factoring it is the dear part.
+        if agent == 0 or not (
+            are_equal(own[agent], own[agent - 1]) and are_equal(received[agent], received[agent - 1])
+        ):
+            factor_privately(world, agent)
+        estimate_privately(world, agent)
+        world.delegated[agent] = 0
+
+
 @slow_rule
-def estimate_privately(world: Row, agent: int) -> None:
-    """The ridge estimate from the agent's real pulls and the others' statistics as it received them."""
-    factor, estimate = world.factor, world.running_estimate[agent]
+def factor_privately(world: Row, agent: int) -> None:
+    """Factor the design of the agent's real pulls and of the others' statistics as it received them."""
+    factor = world.factor
     copy(world.own_design[agent], factor)
     add_scaled(factor, 1.0, world.round_design)
     add_scaled(factor, 1.0, world.received_design[agent])
     for i in range(len(factor)):
         factor[i, i] += world.ridge
-        estimate[i] = world.own_results[agent, i] + world.received_results[agent, i]
     cholesky(factor, world.ridge)
-    solve_factored(factor, estimate)
+
+
+@slow_rule
+def estimate_privately(world: Row, agent: int) -> None:
+    """The agent's ridge estimate, once its design is factored."""
+    estimate = world.running_estimate[agent]
+    for i in range(len(estimate)):
+        estimate[i] = world.own_results[agent, i] + world.received_results[agent, i]
+    solve_factored(world.factor, estimate)
     for i in range(len(estimate)):
         estimate[i] = min(max(estimate[i], -MAX_ESTIMATE), MAX_ESTIMATE)
 

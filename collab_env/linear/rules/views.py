@@ -39,9 +39,11 @@ ARRAYS = {
     # What nobody knows
     "theta": "d",
     "means": "K",
+    "offered_at": "1",  # the time of the arms in `items`, `lengths` and `means`
     "user_rotation": "rr",
 }
-INTEGERS = "horizon round prescribed_arm closing closing_round fresh_arms needs_scoring"
+OFFER = ("items", "lengths", "means", "offered_at")  # what runs of one world can share, if arms are drawn at every step
+INTEGERS = "horizon round offered_at prescribed_arm closing closing_round fresh_arms needs_scoring"
 FLOATS = "ridge radius fixed_radius radius_scale assumed_sd log_confidence noise_sd arm_scale stake"
 FLOATS += " best_mean mean_range metric_bound"
 FLOATS += " growth growth_limit trigger_weight"  # growth is det(V + m·ΔV) / det V

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from collab_env.core.compiled.jit import rule
-from collab_env.core.compiled.linalg import add_scaled, combine_rows, fill
+from collab_env.core.compiled.linalg import combine_rows
 from collab_env.core.compiled.views import Row
 from collab_env.recommender.settings import RecommenderSettings
 
@@ -16,8 +16,10 @@ from collab_env.recommender.settings import RecommenderSettings
 def empty_fits(settings: RecommenderSettings, ridge: float) -> dict[str, Any]:
     """The memory that these rules work on."""
     n_arms, dim = settings.n_arms, settings.dim
+    triangle = np.eye(dim)[np.tril_indices(dim)]
     return {
-        "inverses": np.eye(dim)[:, :, None].repeat(n_arms, axis=2) / ridge,  # V⁻¹; only the lower triangle is kept
+        "inverses": triangle[:, None].repeat(n_arms, axis=1) / ridge,  # the lower triangle of V⁻¹, row by row
+        "products": np.zeros(len(triangle)),  # of ααᵀ, with those off the diagonal doubled
         "estimates": np.zeros((dim, n_arms)),  # V⁻¹B
         "predictions": np.zeros(n_arms),
         "variances": np.zeros(n_arms),  # αᵀV⁻¹α: a prediction's variance, in units of one report's
@@ -26,14 +28,19 @@ def empty_fits(settings: RecommenderSettings, ridge: float) -> dict[str, Any]:
 
 
 @rule
+def packed(row: int, column: int) -> int:
+    return (row * (row + 1) >> 1) + column
+
+
+@rule
 def predict_all(memory: Row, features: np.ndarray) -> None:
     """Fill in every arm's prediction and variance."""
-    inverses, variances = memory.inverses, memory.variances
-    combine_rows(features, memory.estimates, memory.predictions)
-    fill(variances, 0.0)
+    products, variances = memory.products, memory.variances
     for i in range(len(features)):
         for j in range(i + 1):
-            add_scaled(variances, (1 + (i != j)) * features[i] * features[j], inverses[i, j])
+            products[packed(i, j)] = (1 + (i != j)) * features[i] * features[j]
+    combine_rows(features, memory.estimates, memory.predictions)
+    combine_rows(products, memory.inverses, variances)
     for k in range(len(variances)):
         variances[k] = max(variances[k], 0.0)
 
@@ -44,10 +51,10 @@ def predict(memory: Row, features: np.ndarray, arm: int) -> tuple[float, float]:
     inverses, estimates, direction = memory.inverses, memory.estimates, memory.direction
     prediction = variance = 0.0
     for i in range(len(features)):
-        total = inverses[i, i, arm] * features[i]
+        total = inverses[packed(i, i), arm] * features[i]
         for j in range(i):
-            total += inverses[i, j, arm] * features[j]
-            direction[j] += inverses[i, j, arm] * features[i]
+            total += inverses[packed(i, j), arm] * features[j]
+            direction[j] += inverses[packed(i, j), arm] * features[i]
         direction[i] = total
     for i in range(len(features)):
         prediction += estimates[i, arm] * features[i]
@@ -63,4 +70,4 @@ def add_reports(memory: Row, arm: int, weight: float, surprise: float, variance:
     for i in range(len(direction)):
         estimates[i, arm] += shrink * surprise * direction[i]
         for j in range(i + 1):
-            inverses[i, j, arm] -= shrink * weight * direction[i] * direction[j]
+            inverses[packed(i, j), arm] -= shrink * weight * direction[i] * direction[j]

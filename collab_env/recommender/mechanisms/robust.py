@@ -18,7 +18,7 @@ from collab_env.core.compiled.views import Row
 from collab_env.core.mechanism import compiled
 from collab_env.errors import InputError
 from collab_env.recommender.mechanisms.protocol import Mediator
-from collab_env.recommender.mechanisms.ridge import add_reports, empty_fits, predict, predict_all
+from collab_env.recommender.mechanisms.ridge import add_reports, empty_fits, packed, predict, predict_all
 from collab_env.recommender.settings import RecommenderSettings
 
 LEAST_NOISE_VAR = 1e-4  # noiseless reports would leave no ridge, and no room to disagree
@@ -69,11 +69,12 @@ class Robust(Mediator):
         weights, weighted_means = memory.weights[agent], memory.weighted_means[agent]
         width = view.width_scale * math.sqrt(memory.noise_var * (2 + view.log_arrivals))
         predict_all(memory, view.reported_features[agent])
+        # In its own bounds an agent's reports count in full: a lie there misleads nobody else.
         for k in range(len(bounds)):
-            # In its own bounds an agent's reports count in full: a lie there misleads nobody else.
+            predictions[k] += variances[k] * (sums[k] - weighted_means[k])
+        for k in range(len(bounds)):
             shrink = 1 / (1 + variances[k] * (counts[k] - weights[k]))
-            centre = (predictions[k] + variances[k] * (sums[k] - weighted_means[k])) * shrink
-            bounds[k] = centre + width * math.sqrt(variances[k] * shrink)
+            bounds[k] = predictions[k] * shrink + width * math.sqrt(variances[k] * shrink)
 
     @compiled
     def record(view: Row, memory: Row) -> None:
@@ -133,4 +134,4 @@ def _refit(view: Row, memory: Row, arm: int) -> None:
     for i in range(len(gram)):
         memory.estimates[i, arm] = estimate[i]
         for j in range(i + 1):
-            memory.inverses[i, j, arm] = inverse[i, j]
+            memory.inverses[packed(i, j), arm] = inverse[i, j]

@@ -28,8 +28,8 @@ def schedule(world: Row, agent: int, now: float) -> None:
     node, time = len(times) // 2 + agent, now + next_gap(world, agent)
     times[node], agents[node] = time, agent
     while node > 1:
-        rival_time, rival = times[node ^ 1], agents[node ^ 1]
-        agent = rival if rival_time < time else agent
+        rival_time = times[node ^ 1]
+        agent = agents[node ^ (rival_time < time)]  # a branch here would be mispredicted half the time
         time = min(time, rival_time)
         node >>= 1
         times[node], agents[node] = time, agent
