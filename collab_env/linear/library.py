@@ -46,7 +46,7 @@ def deviations(settings: LinearSettings) -> dict[str, LinearStrategy]:
     names += [pull + report for pull in ("obedient", "greedy", "greedy-running") for report in REPORTS]
     for start in _starts(settings):
         names += [pull + start + report for pull in ("greedy", "greedy-running") for report in ("", "+mimic")]
-        if "round" in start:
+        if "round" in start or start == f"-after-{_first_usable(settings)}-pulls":
             names.append(f"bonus-0.25-running{start}+mimic")
     settled = "-after-4-rounds"
     names += [f"choosy{start}" for start in (settled, f"-after-{2 * settings.dim}-pulls")]
@@ -64,9 +64,14 @@ def parse(name: str) -> LinearStrategy | None:
     return LinearStrategy(**PULLS[match[1]], **wait, **reports[match[4] or ""])
 
 
+def _first_usable(settings: LinearSettings) -> int:
+    """Just over d pulls is where estimates first become usable."""
+    return round(1.2 * settings.dim)
+
+
 def _starts(settings: LinearSettings) -> list[str]:
-    # Rounds lengthen geometrically, so the starts do too. Just over d pulls is where estimates first become usable.
+    # Rounds lengthen geometrically, so the starts do too.
     dim, horizon = settings.dim, settings.horizon
-    pulls = sorted({round(1.2 * dim), 2 * dim, 4 * dim, horizon // 8, horizon // 4, horizon // 2})
+    pulls = sorted({_first_usable(settings), 2 * dim, 4 * dim, horizon // 8, horizon // 4, horizon // 2})
     by_round = [f"-after-{count}-round{'s' * (count > 1)}" for count in (1, 2, 3, 4, 6, 8)]
     return by_round + [f"-after-{count}-pulls" for count in pulls if 1 < count < horizon]

@@ -14,6 +14,9 @@ def deviations(settings: RecommenderSettings) -> dict[str, Play]:
         **{f"bonus-{bonus}": Play(bonus=bonus) for bonus in (0.1, 0.25, 0.5, 2)},
         "ignore-mediator": Play(mediator="ignore"),
         "trust-mediator": Play(mediator="trust"),
+        # Leaving the exploring to others
+        **{f"habit-{habit}": Play(habit=habit) for habit in (0.12, 0.2)},
+        "mirror": Play(mirror=True),
         # Silence
         "withhold": Play(withhold=1),
         "withhold-half": Play(withhold=0.5),

@@ -30,6 +30,8 @@ class RecommenderStrategy(Strategy):
     feature_inflate: float = 0.0  # add this multiple of the true features
     feature_noise: float = 0.0  # the standard deviation of noise added to them
     feature_shift: float = 0.0  # added to the first of them, which lets a coalition meet in one place
+    habit: float = 0.0  # favour each arm by this times its share of the agent's pulls, over the fourth root of those
+    mirror: bool = False  # negate features and rewards, and pull the arm with the lowest bound sent
 
     def __call__(self, observation: Observation) -> Action:
         phase, dim = observation["phase"], len(observation["features"])

@@ -33,6 +33,9 @@ def test_a_worked_example():
     assert seen["bounds"] == pytest.approx([1.839337, 0.810359], abs=1e-6)
     assert seen["prescribed_arm"] == 0
     assert RecommenderStrategy(mediator="ignore")(seen)["arm"] == 1
+    # Arm 1 leads by 0.580935 on its own bounds, and habit adds 8 − 1 pulls over 10^1.25 arrivals to arm 0.
+    level = 0.580935 / (7 / 10**1.25)
+    assert [RecommenderStrategy(mediator="ignore", habit=level * x)(seen)["arm"] for x in (0.999, 1.001)] == [1, 0]
 
 
 @pytest.mark.parametrize(("scenario", "episodes"), [("separated", {100: 100, 1000: 50}), ("paper", {100: 15, 1000: 6})])

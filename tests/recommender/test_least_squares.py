@@ -5,8 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from collab_env.games import make_game
 from tests.recommender.mediation import DEGENERATE, LIARS, arrivals, degenerate_bounds, regrets
-from tests.support import assert_close, examples
+from tests.support import assert_close, examples, played
 
 
 @examples(15)
@@ -22,6 +23,24 @@ def test_bounds_follow_the_formula(liar, dim, scale, seed):
         if arrival.arm is not None:
             grams[arrival.arm] += np.outer(taste, taste)
             moments[arrival.arm] += arrival.reward * taste
+
+
+def test_a_mirror_pulls_by_lower_bounds_and_teaches_the_mediator_the_truth():
+    sizes = {"n_agents": 5, "n_arms": 3, "dim": 2, "horizon": 25, "noise_var": 0}
+    game = make_game("recommender-paper", "least-squares", **sizes)
+    truth = played(game, None, 4, [0]).state
+    grams, moments = np.tile(np.eye(2), (3, 1, 1)), np.zeros((3, 2))
+    for arrival in arrivals("least-squares", {0: "mirror"}, 4, **sizes):
+        taste = truth["features"][0, arrival.agent]
+        directions = np.linalg.inv(grams) @ taste
+        centres = (directions * moments).sum(axis=1)
+        widths = np.sqrt(np.log(arrival.number * np.sqrt(2)) * directions @ taste)
+        if arrival.agent == 0:
+            assert arrival.arm == np.argmax(centres - widths)
+        else:
+            assert_close(arrival.bounds, centres + widths)
+        grams[arrival.arm] += np.outer(taste, taste)
+        moments[arrival.arm] += truth["true_means"][0, arrival.agent, arrival.arm] * taste
 
 
 @pytest.mark.parametrize(("horizon", "worlds", "mean", "se"), [(100, 60, 1.89, 0.02), (1000, 12, 3.9, 0.1)])

@@ -7,7 +7,7 @@ import numpy as np
 from collab_env.core.compiled.control import PULL, within_limit
 from collab_env.core.compiled.draws import DISGUISE, EXPLORE, normal, uniform
 from collab_env.core.compiled.jit import kernel, rule, slow_rule
-from collab_env.core.compiled.linalg import fill, first_best
+from collab_env.core.compiled.linalg import add_scaled, fill, first_best
 from collab_env.core.compiled.views import Row, view_as
 from collab_env.recommender.rules.views import AGENT, FEATURES, SHIFT, SILENCE
 
@@ -15,12 +15,15 @@ KNOBS = (
     *("bonus", "mediator", "sampling", "after_pulls"),
     *("withhold", "shift", "stagger", "inflate", "claim"),
     *("feature_inflate", "feature_noise", "feature_shift"),
+    *("habit", "mirror"),
 )
 BONUS, MEDIATOR, SAMPLING, AFTER_PULLS = range(4)
 WITHHOLD, REWARD_SHIFT, STAGGER, INFLATE, CLAIM = range(4, 9)
 FEATURE_INFLATE, FEATURE_NOISE, FEATURE_SHIFT = range(9, 12)
+HABIT, MIRROR = range(12, 14)
 USE, IGNORE, TRUST = range(3)
 PULLED, FIRST, FAVOURITE, LEAST_LIKED, RANDOM = range(5)
+HABIT_DECAY = 1.25  # a share of the pulls, fading as the bonuses that it offsets do
 
 
 @rule
@@ -57,10 +60,14 @@ def choose_arm(view: Row, agent: int) -> int:
         if knobs[SAMPLING] != 0 and counts[k] > 0:
             draw = normal(view.private_seed[agent], EXPLORE, k, view.arrivals[agent])
             scores[k] += knobs[BONUS] * view.width_scale * draw / math.sqrt(counts[k])
-        if knobs[MEDIATOR] == TRUST and bounds[k] < math.inf:
+        if knobs[MIRROR] != 0 and bounds[k] < math.inf:
+            scores[k] = -bounds[k]  # an upper bound for the opposite taste is a lower bound for its own
+        elif knobs[MEDIATOR] == TRUST and bounds[k] < math.inf:
             scores[k] = bounds[k]
-    if knobs[MEDIATOR] == USE:
+    if knobs[MEDIATOR] == USE and knobs[MIRROR] == 0:
         lower_to_sent_bounds(view)
+    if knobs[HABIT] != 0:
+        add_scaled(scores, knobs[HABIT] * view.arrivals[agent] ** -HABIT_DECAY, counts)
     return first_best(scores)
 
 
@@ -83,17 +90,19 @@ def _claimed_arm(view: Row, agent: int) -> int:
 def choose_report(view: Row, agent: int, report: np.ndarray) -> int:
     """Fill in the report, and return the arm claimed."""
     knobs, seed, arrivals = view.knobs[agent], view.private_seed[agent], view.arrivals[agent]
+    flip = -2.0 if knobs[MIRROR] != 0 else 0.0  # adding this multiple of a value negates it
     fill(report, 0.0)
     if arrivals == 0:
         for i in range(view.features.shape[1]):
-            lie = knobs[FEATURE_INFLATE] * view.features[agent, i] + knobs[FEATURE_NOISE] * normal(seed, DISGUISE, i, 0)
+            lie = (knobs[FEATURE_INFLATE] + flip) * view.features[agent, i]
+            lie += knobs[FEATURE_NOISE] * normal(seed, DISGUISE, i, 0)
             report[FEATURES + i] = within_limit(lie + (i == 0) * knobs[FEATURE_SHIFT])
     if arrivals == 0 or arrivals <= knobs[AFTER_PULLS]:
         return view.last_arm[agent]
     arm, reward = _claimed_arm(view, agent), view.last_reward[agent]
     plausible = reward if arm == view.last_arm[agent] else view.means[agent, arm]
     shift = knobs[REWARD_SHIFT] + knobs[STAGGER] * (1 - 2 * (arm % 2))
-    report[SHIFT] = within_limit(plausible - reward + knobs[INFLATE] * plausible + shift)
+    report[SHIFT] = within_limit(plausible - reward + (knobs[INFLATE] + flip) * plausible + shift)
     report[SILENCE] = uniform(seed, DISGUISE, 0, arrivals) < knobs[WITHHOLD]
     return arm
 
