@@ -32,6 +32,8 @@ class Game(ABC):
     state_fields: ClassVar[tuple[str, ...]]  # what a PettingZoo env's `state()` shows
     honest: ClassVar[Strategy]
     free_rider: ClassVar[str] = "greedy"  # the deviation that an audit always shows
+    _factored_for: tuple[int, ...] = ()
+    _factors: Any = None
 
     def __init__(
         self,
@@ -40,7 +42,9 @@ class Game(ABC):
         given: Mapping[str, Any],
         mechanism: Mechanism,
         mechanism_name: str,
+        like: "Game | None" = None,
     ) -> None:
+        """`like` is a game with the same ratings, whose factors are kept if they fit."""
         self.scenario, self.mechanism, self.mechanism_name = scenario, mechanism, mechanism_name
         self._defaults, self._given = dict(defaults), dict(given)
         ratings = given.get("ratings")
@@ -49,11 +53,15 @@ class Game(ABC):
         self.settings: Any = self.settings_class.build(defaults, given)
         self.data_hash: str | None = None
         if self.settings.source == "ratings":
-            from collab_env.data import load_ratings  # loads pandas
+            self._factored_for = self._factor_sizes()
+            if like is not None and like._factored_for == self._factored_for:
+                self.data_hash, self._factors = like.data_hash, like._factors
+            else:
+                from collab_env.data import load_ratings  # loads pandas
 
-            table = load_ratings(self.settings.ratings if ratings is None else ratings)
-            self.data_hash = table.digest
-            self._use_ratings(table)
+                table = load_ratings(self.settings.ratings if ratings is None else ratings)
+                self.data_hash, self._factors = table.digest, self._factorise(table, *self._factored_for)
+            self._use_factors()
         check_size(8 * row_words(self.world, self.shapes), "One world of this size")
 
     def variant(self, mechanism: Mechanism | None = None, mechanism_name: str = "", **settings: Any) -> Self:
@@ -64,10 +72,11 @@ class Game(ABC):
             self._given | settings,
             mechanism or self.mechanism,
             mechanism_name or self.mechanism_name,
+            None if "ratings" in settings else self,
         )
 
     def without_table(self) -> Self:
-        """This game without a DataFrame that it was given. Playing needs only the factors; `variant` needs it all."""
+        """This game without a DataFrame that it was given. Only a `variant` with other factors would need it."""
         if not hasattr(self._given.get("ratings"), "columns"):
             return self
         game = copy.copy(self)
@@ -169,4 +178,11 @@ class Game(ABC):
         """How many penalties an audit assumes that one agent can face in an episode, given the most it has seen."""
 
     @abstractmethod
-    def _use_ratings(self, ratings: Any) -> None: ...
+    def _factor_sizes(self) -> tuple[int, ...]:
+        """The settings that `_factorise` takes."""
+
+    @abstractmethod
+    def _factorise(self, ratings: Any, *sizes: int) -> Any: ...
+
+    def _use_factors(self) -> None:  # noqa: B027
+        """Derive what follows from `_factors`."""

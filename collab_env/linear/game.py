@@ -42,10 +42,16 @@ class LinearGame(Game):
     mechanism: LinearMechanism
     users = np.empty((0, 1))  # the contexts that a step draws from, if any
 
-    def _use_ratings(self, ratings: Any) -> None:
+    def _factor_sizes(self) -> tuple[int, ...]:
+        return math.isqrt(self.settings.dim), self.settings.n_arms
+
+    def _factorise(self, ratings: Any, *sizes: int) -> Any:
         from collab_env.data import linear_factors
 
-        users, self._movies, self._theta = linear_factors(ratings, math.isqrt(self.settings.dim), self.settings.n_arms)
+        return linear_factors(ratings, *sizes)
+
+    def _use_factors(self) -> None:
+        users, self._movies, self._theta = self._factors
         self.users = np.ascontiguousarray(users)
         self.settings = self.settings.model_copy(update={"n_arms": len(self._movies)})
 
@@ -69,7 +75,7 @@ class LinearGame(Game):
     def shared_cost(self) -> float:
         settings, drawn = self.settings, self.settings.n_arms * self.settings.dim
         is_worthwhile = settings.source == "uniform" and settings.arms == "fresh" and drawn >= MANY_DRAWS
-        return 0.75e-9 * drawn * settings.horizon * is_worthwhile
+        return 0.82e-9 * drawn * settings.horizon * is_worthwhile
 
     @cached_property
     def shapes(self) -> Shapes:

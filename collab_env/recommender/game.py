@@ -39,10 +39,13 @@ class RecommenderGame(Game):
 
     settings: RecommenderSettings
 
-    def _use_ratings(self, ratings: Any) -> None:
+    def _factor_sizes(self) -> tuple[int, ...]:
+        return self.settings.dim, self.settings.n_agents, self.settings.n_arms
+
+    def _factorise(self, ratings: Any, *sizes: int) -> Any:
         from collab_env.data import recommender_factors
 
-        self._factors = recommender_factors(ratings, self.settings.dim, self.settings.n_agents, self.settings.n_arms)
+        return recommender_factors(ratings, *sizes)
 
     @property
     def report_size(self) -> int:

@@ -7,6 +7,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from collab_env.data import factors, linear_factors, load_ratings, recommender_factors
 from collab_env.errors import InputError
+from collab_env.games import make_game
+from tests.support import played, write_ratings
 
 SHAPES = [(30, 20, 4), (20, 30, 4), (12, 5, 5), (5, 12, 5), (12, 5, 4), (9, 7, 1)]
 
@@ -99,3 +101,17 @@ def test_a_user_outside_the_span_has_zero_features():
 def test_too_little_data_and_impossible_sizes(make, dense, sizes, message):
     with pytest.raises(InputError, match=message):
         make(as_ratings(dense), *sizes)
+
+
+@pytest.mark.parametrize(("scenario", "dim"), [("linear-movielens", 9), ("recommender-movielens", 3)])
+def test_a_variant_reads_the_ratings_again_only_for_other_factors(scenario, dim, tmp_path):
+    path = write_ratings(tmp_path)
+    game = make_game(scenario, ratings=path, dim=4, n_agents=6, n_arms=5, horizon=9)
+    afresh = make_game(scenario, ratings=path, dim=4, n_agents=6, n_arms=5, horizon=12)
+    path.unlink()
+    longer = game.variant(horizon=12)
+    assert longer.data_hash == game.without_sharing().data_hash == afresh.data_hash
+    assert np.array_equal(*(played(each, None, 0, [0]).totals().regret for each in (longer, afresh)))
+    for change in ({"dim": dim}, {"n_arms": 4}, {"ratings": path}):
+        with pytest.raises(InputError, match=r"u\.data"):
+            game.variant(**change)
