@@ -7,22 +7,24 @@ bad arm in half the worlds, which makes the honest regret 9. Each of 20 deviatio
 mechanism which it is by the bias of its report. So its gain is just the difference in expected payments. Payments run
 from −10 to the cap of 256 in each of 5 rounds, as in `linear-small`.
 
-An audit at the default budget can take two million episodes. So those rows work out the engine's outcomes in closed
-form, from the same draws, and the tests check that this gives the engine's audit. `--engine` plays every episode.
+An audit at the default budget can take two million episodes. So rows with a budget work out the engine's outcomes in
+closed form, from the same draws, and the tests check that this gives the engine's audit. `--engine` plays them all.
 """
 
 import argparse
 import math
+from collections import defaultdict
 from typing import NamedTuple
 
 import joblib
 import numpy as np
 
 import collab_env
+from collab_env.analysis.audit.pairs import UNPAIRED_WORLDS
 from collab_env.analysis.episodes import Outcomes
 from collab_env.analysis.runner import Runner
 from collab_env.core.compiled.draws import MECHANISM, TRUTH
-from collab_env.core.random import KeyedRandom, Worlds, world_keys
+from collab_env.core.random import KeyedRandom, world_keys
 from collab_env.linear import LinearMechanism, LinearStrategy, Shared
 
 ROUNDS, CAP, REBATE, REGRET = 5, 256.0, -10.0, 9.0
@@ -34,7 +36,25 @@ SETTINGS = {
 LABEL_STEP = 20
 FIRST_SETTLEMENT = 10  # the moment that keys a mechanism's draws after one pull
 DEVIATIONS = {f"deviation-{label}": LinearStrategy(bias=LABEL_STEP * label * math.sqrt(2)) for label in range(1, 21)}
-TYPICAL_EPISODES = 2_000  # about where a default audit of linear-small stops, for setting the rate of rare fines
+
+
+class Size(NamedTuple):
+    label: str
+    n: int  # a rare fine has a rate from 0.3/n to 3/n
+    options: dict
+
+
+def fixed(episodes: int) -> Size:
+    return Size(str(episodes), episodes, {"episodes": episodes})
+
+
+def budgeted(budget: float) -> Size:
+    """n is about where a default audit of linear-small stops."""
+    return Size("default" if budget == 1 else f"budget {budget}", 2_000, {"budget": budget})
+
+
+DEFAULT = budgeted(1)
+TIGHT = budgeted(0.003)._replace(n=600)  # it buys about one proof, which then uses unpaired worlds
 
 
 class Payments(NamedTuple):
@@ -83,18 +103,27 @@ class Control(LinearMechanism):
         return Shared(design, results, design[:, None], results[:, None])
 
 
+class Unbounded(Control):
+    """The same payments, declared only to have a finite variance."""
+
+    capped, finite_variance = False, True
+
+    def payment_range(self, settings):
+        return -math.inf, math.inf
+
+
 class ClosedForm(Runner):
     """Stands in for the engine in one audit of a control. Audits opened inside a runner's block use that runner."""
 
     def __init__(self) -> None:
         super().__init__(jobs=1)
-        self.drawn = {first: np.empty((2, 0)) for first in (Worlds.CONFIRM, Worlds.SCREEN)}
+        self.drawn = defaultdict(lambda: np.empty((2, 0)))  # by the first world of a range
 
     def play(self, requests):
         return [self.outcomes(request) for request in requests]
 
     def outcomes(self, request):
-        first, control = Worlds(request.worlds.start // Worlds.SCREEN * Worlds.SCREEN), request.game.mechanism
+        first, control = request.worlds.start // UNPAIRED_WORLDS * UNPAIRED_WORLDS, request.game.mechanism
         keys = world_keys(request.seed, np.arange(first + self.drawn[first].shape[1], request.worlds.stop))
         if len(keys):
             truth = request.game.draw_truth(KeyedRandom(keys, TRUTH))
@@ -116,6 +145,11 @@ def losers(count: int, rng: np.random.Generator) -> list[Payments]:
 def tie(rate: float, rng: np.random.Generator) -> Control:
     rates = [rate] * 10 + list(np.geomspace(rate, 0.1, 10))
     return Control(Payments(), [Payments.with_mean(-TOLERANCE, p, (1, ROUNDS)[i % 2]) for i, p in enumerate(rates)])
+
+
+def lone_tie(rate: float, rng: np.random.Generator) -> Control:
+    """The worst case for a bound that is given most of α."""
+    return Control(Payments(), hidden(Payments.with_mean(-TOLERANCE, rate, ROUNDS), rng))
 
 
 def trap(rate: float, rng: np.random.Generator, fined: int = 1) -> Control:
@@ -142,39 +176,52 @@ def all_lose(rate: float, rng: np.random.Generator) -> Control:
     return Control(Payments(), [Payments.with_mean(0.1 * REGRET, rng.choice([rate, 0.005])) for _ in range(20)])
 
 
+def unbounded_tie(rate: float, rng: np.random.Generator) -> Control:
+    return Unbounded(Payments(), [Payments.with_mean(-TOLERANCE, p) for p in np.geomspace(0.05, 0.15, 20)])
+
+
+def unbounded_trap(rate: float, rng: np.random.Generator) -> Control:
+    return Unbounded(Payments(), hidden(Payments.with_mean(0.5 * rate * ROUNDS * CAP, rate, ROUNDS), rng))
+
+
 def hidden(payments: Payments, rng: np.random.Generator) -> list[Payments]:
     others = losers(19, rng)
     others.insert(rng.integers(20), payments)
     return others
 
 
-# Each control, the verdict that is counted, and the episodes per deviation at which it is audited (None: the default).
+# Each control, the verdict that is counted, and the sizes at which it is audited.
+EVERY_SIZE = (fixed(20), fixed(500), DEFAULT)
 CONTROLS = {
-    tie: ("profitable", (20, 500, None)),
-    trap: ("profitable", (20, 500, None)),
-    trap_in_every_round: ("profitable", (20, 500, None)),
-    reverse: ("none-found", (20, 500, None)),
-    planted: ("profitable", (None,)),
-    all_lose: ("none-found", (None,)),
+    tie: ("profitable", EVERY_SIZE),
+    lone_tie: ("profitable", (TIGHT,)),
+    trap: ("profitable", EVERY_SIZE),
+    trap_in_every_round: ("profitable", (*EVERY_SIZE, TIGHT)),
+    reverse: ("none-found", EVERY_SIZE),
+    planted: ("profitable", (DEFAULT,)),
+    all_lose: ("none-found", (DEFAULT,)),
+    unbounded_tie: ("profitable", (budgeted(0.1),)),
+    unbounded_trap: ("profitable", (budgeted(0.1),)),
 }
 
 
-def audited(control, episodes: int | None, seed: int, budget: float = 1.0, engine: bool = True):
+def audited(control, size: Size, seed: int, engine: bool = True):
     rng = np.random.default_rng(seed)
-    mechanism = control(0.3 * 10 ** rng.uniform() / (episodes or TYPICAL_EPISODES), rng)
-    options = {"deviations": DEVIATIONS, "episodes": episodes, "budget": budget, "seed": seed}
+    mechanism = control(0.3 * 10 ** rng.uniform() / size.n, rng)
+    options = {"deviations": DEVIATIONS, "seed": seed, **size.options}
     with Runner(jobs=1) if engine else ClosedForm():
         return mechanism, collab_env.audit("linear-small", mechanism, **options, **SETTINGS)
 
 
-def audit_once(*arguments, **options) -> tuple[str, str, bool]:
-    """Our verdict, the verdict of t-intervals on the same episodes, and whether our bounds all held."""
+def audit_once(*arguments, **options) -> tuple[str, str, bool, bool]:
+    """Our verdict, that of t-intervals on the same pairs, if all our bounds held, and if one used unpaired worlds."""
     mechanism, result = audited(*arguments, **options)
     true_gains = dict(zip(DEVIATIONS, mechanism.true_gains, strict=True))
-    covered = all(item.low <= true_gains[item.name] <= item.high for item in result.deviations)
+    covered = all(item.low is None or item.low <= true_gains[item.name] <= item.high for item in result.deviations)
     margins = np.array([(item.gain - result.tolerance, 3.02 * item.se) for item in result.deviations])  # Bonferroni
     is_gain, is_clear = (margins[:, 0] > margins[:, 1]).any(), (margins.sum(axis=1) <= 0).all()
-    return result.verdict, "profitable" if is_gain else "none-found" if is_clear else "inconclusive", covered
+    naive = "profitable" if is_gain else "none-found" if is_clear else "inconclusive"
+    return result.verdict, naive, covered, any(item.unpaired_episodes for item in result.deviations)
 
 
 def main() -> None:
@@ -184,16 +231,17 @@ def main() -> None:
     parser.add_argument("--engine", action="store_true")
     parser.add_argument("--only", nargs="*", choices=[control.__name__ for control in CONTROLS])
     options = parser.parse_args()
-    print("| Control | Episodes | Verdict counted | Audit | t-intervals | All bounds held |\n" + "|---" * 6 + "|")
+    print("| Control | Episodes | Verdict counted | Audit | t-intervals | All bounds held | Used unpaired worlds |")
+    print("|---" * 7 + "|")
     for control, (counted, sizes) in CONTROLS.items():
-        for episodes in sizes if control.__name__ in (options.only or [control.__name__]) else ():
+        for size in sizes if control.__name__ in (options.only or [control.__name__]) else ():
             runs = joblib.Parallel(options.jobs)(
-                joblib.delayed(audit_once)(control, episodes, seed, engine=options.engine or episodes is not None)
+                joblib.delayed(audit_once)(control, size, seed, engine=options.engine or size.label.isdigit())
                 for seed in range(options.audits)
             )
-            shares = np.mean([(ours == counted, naive == counted, covered) for ours, naive, covered in runs], axis=0)
-            cells = [control.__name__.replace("_", " "), episodes or "default", f"`{counted}`"]
-            print("|", " | ".join([*map(str, cells), *(f"{share:.1%}" for share in shares)]), "|", flush=True)
+            shares = np.mean([(ours == counted, naive == counted, *rest) for ours, naive, *rest in runs], axis=0)
+            cells = [control.__name__.replace("_", " "), size.label, f"`{counted}`"]
+            print("|", " | ".join([*cells, *(f"{share:.1%}" for share in shares)]), "|", flush=True)
 
 
 if __name__ == "__main__":

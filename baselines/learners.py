@@ -13,7 +13,7 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from collab_env.analysis.audit.evidence import GAIN, Pairs
+from collab_env.analysis.audit.pairs import GAIN, Pairs
 from collab_env.analysis.runner import Runner
 from collab_env.analysis.search import Search
 from collab_env.core.problem import Problem

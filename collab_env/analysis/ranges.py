@@ -1,10 +1,11 @@
-"""The range of an episode's costs, which a betting bound needs. The assumptions are those of an audit."""
+"""The range of an episode's costs, which a betting bound needs."""
 
 import math
 
-from collab_env.analysis.audit.evidence import STAKE_MARGIN
 from collab_env.analysis.episodes import Outcomes
 from collab_env.core.game import Game
+
+STAKE_MARGIN = 1.1
 
 
 def regret_range(*runs: Outcomes) -> float:
@@ -12,11 +13,14 @@ def regret_range(*runs: Outcomes) -> float:
     return STAKE_MARGIN * max(float(run.stake.max()) for run in runs)
 
 
-def penalty_range(game: Game, *runs: Outcomes, cap: float = math.inf) -> tuple[float, float]:
-    """The least and most that one agent can pay in an episode. `cap` is one applied after play."""
-    rounds = game.most_rounds(max(int(run.rounds.max()) for run in runs))
+def payments_in(game: Game, rounds: float, cap: float = math.inf) -> tuple[float, float]:
+    """The least and most that one agent can pay in up to so many rounds. `cap` is one applied after play."""
     low, high = game.payment_range
     return (rounds * min(low, 0), rounds * max(min(high, cap), 0)) if rounds else (0.0, 0.0)
+
+
+def penalty_range(game: Game, *runs: Outcomes, cap: float = math.inf) -> tuple[float, float]:
+    return payments_in(game, game.most_rounds(max(int(run.rounds.max()) for run in runs)), cap)
 
 
 def utility_range(game: Game, *runs: Outcomes, cap: float = math.inf) -> tuple[float, float]:

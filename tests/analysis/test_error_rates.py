@@ -22,7 +22,8 @@ def test_the_controls_have_the_gains_they_claim():
 @pytest.mark.parametrize("control", [controls.tie, controls.trap, controls.trap_in_every_round, controls.reverse])
 def test_wrong_verdicts_are_rare_where_t_intervals_give_many(control):
     wrong = controls.CONTROLS[control][0]
-    ours, naive, covered = zip(*(controls.audit_once(control, 200, seed) for seed in range(25)), strict=True)
+    runs = [controls.audit_once(control, controls.fixed(200), seed) for seed in range(25)]
+    ours, naive, covered, _ = zip(*runs, strict=True)
     assert ours.count(wrong) <= 1
     assert np.mean(covered) >= 0.95
     assert naive.count(wrong) >= 3
@@ -30,7 +31,8 @@ def test_wrong_verdicts_are_rare_where_t_intervals_give_many(control):
 
 @pytest.mark.parametrize("control", controls.CONTROLS)
 def test_the_closed_form_gives_the_engines_audit(control):
-    played, worked_out = (controls.audited(control, None, 5, 0.01, engine)[1] for engine in (True, False))
+    size = controls.TIGHT if control is controls.lone_tie else controls.budgeted(0.01)
+    played, worked_out = (controls.audited(control, size, 5, engine)[1] for engine in (True, False))
     assert played.verdict == worked_out.verdict
     assert played.honest.episodes == worked_out.honest.episodes
     records = {item.name: item.model_dump() for item in worked_out.deviations}
@@ -40,11 +42,18 @@ def test_the_closed_form_gives_the_engines_audit(control):
 
 @pytest.mark.parametrize(("control", "wrong"), [(controls.tie, "profitable"), (controls.reverse, "none-found")])
 def test_adding_episodes_until_settled_is_as_safe(control, wrong):
-    assert wrong not in [controls.audit_once(control, None, seed, 0.1, engine=False)[0] for seed in range(6)]
+    assert wrong not in [controls.audit_once(control, controls.budgeted(0.1), seed, False)[0] for seed in range(6)]
+
+
+def test_proofs_with_unpaired_worlds_are_as_safe():
+    runs = [controls.audit_once(controls.lone_tie, controls.TIGHT, seed, False) for seed in range(60)]
+    ours, _, _, unpaired = zip(*runs, strict=True)
+    assert sum(unpaired) >= 15
+    assert ours.count("profitable") <= 4
 
 
 @pytest.mark.parametrize("control", [controls.planted, controls.all_lose])
 def test_clear_cases_are_settled_at_the_default_budget(control):
-    assert {controls.audit_once(control, None, seed, engine=False)[0] for seed in range(5)} == {
+    assert {controls.audit_once(control, controls.DEFAULT, seed, engine=False)[0] for seed in range(5)} == {
         controls.CONTROLS[control][0]
     }

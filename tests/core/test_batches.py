@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from collab_env.core.policy import LEARNER
-from collab_env.games import make_profile
+from collab_env.games import make_game, make_profile
 from tests.support import EVERY_MECHANISM, MODULES, played, small_env
 
 
@@ -37,6 +37,26 @@ def test_pausing_and_reusing_slots(name, mechanism):
         engine.advance(until=time)
     engine.advance()
     assert np.array_equal(costs(engine), costs(played(game, profile, 3, range(3))))
+
+
+@pytest.mark.parametrize("mechanism", ["monpen", "scored"])
+def test_runs_that_share_their_draws_can_pause_and_be_reset(mechanism):
+    game = make_game("linear-small", mechanism, n_arms=500, horizon=60)
+    worlds, profile = np.array([4, 4, 4, 7, 9, 9]), make_profile(game, {0: "greedy"})
+    engines = [game.engine(profile, 6) for _ in range(2)]
+    for engine in engines:
+        engine.reset(3, worlds)
+        engine.assign(np.array([1, 5]), 1, game.deviation("random+biased").knobs)
+    engines[0].share_draws()
+    for engine in engines:
+        engine.advance(until=25)
+        assert (engine.state["time"] == 25).all()
+    assert np.array_equal(*map(costs, engines))
+    assert not engines[0].state["items"][[1, 2, 5]].any()  # so they did borrow their arms
+    for engine in engines:
+        engine.reset(3, np.array([8]), np.array([0]))
+        engine.advance()
+    assert np.array_equal(*map(costs, engines))
 
 
 @pytest.mark.parametrize("name", MODULES)

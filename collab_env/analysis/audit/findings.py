@@ -3,10 +3,11 @@
 import math
 from typing import Any
 
-from collab_env.analysis.audit import evidence as parts
-from collab_env.analysis.audit.evidence import Evidence, Pairs, Trial
+from collab_env.analysis.audit import pairs as parts
+from collab_env.analysis.audit.evidence import Evidence
+from collab_env.analysis.audit.pairs import Pairs, Trial
 from collab_env.analysis.audit.result import Alone, Deviation
-from collab_env.analysis.audit.schedule import Budget
+from collab_env.analysis.audit.work import Work
 from collab_env.analysis.traces import Trace, trace, traced_worlds
 from collab_env.core.problem import Problem
 
@@ -26,8 +27,8 @@ def episodes_to_settle(evidence: Evidence, ordered: list[Trial]) -> int | None:
     for trial in ordered:
         excess = evidence.excess(trial)
         if not evidence.is_cleared(trial):
-            needed = max(evidence.episodes_to_settle(trial, excess.mean(), excess.var()), 1.5 * len(trial))
-            (gains if excess.mean() > 0 else losses).append(needed)
+            needed = max(evidence.pairs_to_settle(trial, excess.mean(), excess.var()), 1.5 * len(trial))
+            (gains if excess.mean() > 0 else losses).append(needed * (1 + trial.unpaired))
     needed = min(gains) if gains else max(losses)
     return math.ceil(float(f"{needed:.2g}")) if needed < 1e15 and evidence.method != "none" else None
 
@@ -37,6 +38,7 @@ def record_of(trial: Trial, evidence: Evidence, tolerance: float) -> Deviation:
     return Deviation(
         name=trial.name,
         episodes=len(trial),
+        unpaired_episodes=len(trial.unpaired_utility),
         gain=trial.mean(parts.GAIN),
         se=trial.standard_error(parts.GAIN),
         low=low,
@@ -48,7 +50,7 @@ def record_of(trial: Trial, evidence: Evidence, tolerance: float) -> Deviation:
     )
 
 
-def gain_alone(pairs: Pairs, top: Trial, budget: Budget) -> Alone | None:
+def gain_alone(pairs: Pairs, top: Trial, budget: Work) -> Alone | None:
     """The leading deviation's gain with no sharing. If it is as large, the deviation is just a better learner."""
     problem = pairs.problem
     if problem.objective == "harm" or len(problem.profile) == 1 or top.mean(parts.GAIN) <= 0:
@@ -60,7 +62,7 @@ def gain_alone(pairs: Pairs, top: Trial, budget: Budget) -> Alone | None:
     profile = [problem.profile[0], *[game.honest] * (game.settings.n_agents - 1)]
     lonely = Pairs(Problem(game, profile), pairs.seed, pairs.first_world, pairs.runner)
     trial = lonely.trial(top.name, top.profile[0])
-    affordable = budget.times(ALONE_SHARE).each([trial], lonely.honest_cost)
+    affordable = budget.times(ALONE_SHARE).buys(lonely.work_per_world([trial]))
     lonely.extend({trial: max(2, int(min(len(top), ALONE_EPISODES, affordable)))})
     gain, se = trial.mean(parts.GAIN), trial.standard_error(parts.GAIN)
     # A gain that comes from paying less is not learning, however well the deviation does alone.

@@ -6,7 +6,13 @@ from collab_env.core.problem import Problem
 
 
 def audit_notes(result: AuditResult, problem: Problem) -> list[str]:
-    return [*_free_rider(result), *_alone(result), *_bounds(result, problem), *penalty_notes(problem.game)]
+    return [
+        *_free_rider(result),
+        *_alone(result),
+        *_bounds(result, problem),
+        *_unpaired(result),
+        *penalty_notes(problem.game),
+    ]
 
 
 def _free_rider(result: AuditResult) -> list[str]:
@@ -35,6 +41,15 @@ def _alone(result: AuditResult) -> list[str]:
     return [f"{fact}."]
 
 
+def _unpaired(result: AuditResult) -> list[str]:
+    return [
+        f"The lower bound of {item.name} also rests on {item.unpaired_episodes:,} further worlds, played with no "
+        f"honest run. Its other figures are from its {item.episodes:,} paired worlds."
+        for item in result.deviations
+        if item.unpaired_episodes
+    ]
+
+
 def _bounds(result: AuditResult, problem: Problem) -> list[str]:
     notes = [f"Figures are per member of the coalition of {result.coalition}."] if result.coalition > 1 else []
     if result.method == "none":
@@ -45,7 +60,11 @@ def _bounds(result: AuditResult, problem: Problem) -> list[str]:
         ]
     together = f"The bounds on the {result.objective} (low, high) hold for all deviations together at 95%"
     if result.method == "asymptotic":
-        return [*notes, f"{together}, but only asymptotically: payments have no bound, and a declared finite variance."]
+        return [
+            *notes,
+            f"{together}, but only asymptotically: payments have no bound, and a declared finite variance. They make "
+            "no allowance for an outcome too rare to have come up in a deviation's episodes.",
+        ]
     assumed = f"an agent's regret in an episode cannot pass {result.assumed_regret:,.4g}"
     if result.objective == "gain" and problem.game.payment_range != (0, 0):
         assumed += f", nor its penalties number more than {result.assumed_rounds:,}"

@@ -1,16 +1,18 @@
 """An audit from start to finish: gather deviations, screen, confirm, and report."""
 
-import math
 from collections.abc import Sequence
 from numbers import Integral, Real
 from typing import Any
 
 from collab_env.analysis.audit.candidates import given_candidates, scripted_candidates
-from collab_env.analysis.audit.evidence import EVERYONE, Evidence, Pairs
+from collab_env.analysis.audit.confirmation import Confirmation, confirm_each
+from collab_env.analysis.audit.evidence import Evidence
 from collab_env.analysis.audit.findings import episodes_to_settle, gain_alone, record_of, traces_of, verdict_of
 from collab_env.analysis.audit.notes import audit_notes
+from collab_env.analysis.audit.pairs import EVERYONE, Pairs
 from collab_env.analysis.audit.result import AuditResult
-from collab_env.analysis.audit.schedule import SCREEN_SHARE, Budget, Confirmation, screen
+from collab_env.analysis.audit.screening import rank, screen
+from collab_env.analysis.audit.work import BUDGET
 from collab_env.analysis.results import Setup, request_of
 from collab_env.analysis.runner import MAX_BUDGET, MAX_EPISODES, Runner, check_count
 from collab_env.analysis.summary import Summary
@@ -59,7 +61,7 @@ def audit(
     candidates = scripted_candidates(problem, searches) if deviations is None else given_candidates(problem, deviations)
     if episodes is not None:
         check_count("episodes", episodes, MAX_EPISODES // (len(candidates) + len(searches)))
-    allowance = Budget().times(budget)
+    allowance = BUDGET.times(budget)
 
     with Runner(jobs, progress, scheduler, checkpoint) as runner:
         found = [_search(method, problem, seed, runner, budget) for method in searches if method != "scripted"]
@@ -68,22 +70,18 @@ def audit(
         candidates |= {item.name: item.policy for item in found}
         screening, pairs = (Pairs(problem, seed, first, runner) for first in (Worlds.SCREEN, worlds))
         scouts = [screening.trial(name, player) for name, player in candidates.items()]
-        share = Budget(math.inf, 0.25 * episodes * len(scouts)) if episodes else allowance.times(SCREEN_SHARE)
-        screened = screen(screening, scouts, share)
-        trials = {scout.name: pairs.trial(scout.name, candidates[scout.name]) for scout in screened or scouts}
+        plan = (
+            screen(screening, scouts, tolerance, allowance) if episodes is None else rank(screening, scouts, episodes)
+        )
+        trials = [pairs.trial(scout.name, candidates[scout.name]) for scout in plan.ranked or scouts]
+        trials[0].unpaired = plan.unpaired
         pairs.most_rounds, pairs.most_stake = screening.most_rounds, screening.most_stake
-        evidence = Evidence(pairs, list(trials.values()), tolerance, is_ranked=bool(screened))
+        evidence = Evidence(pairs, trials, tolerance, bool(plan.ranked), plan.guessed_bar)
         if episodes is None:
-            Confirmation(evidence, allowance, screening, screened).run(trials.get(game.free_rider))
+            Confirmation(evidence, allowance, screening, plan.ranked).run()
         else:
-            targets = dict.fromkeys(trials.values(), episodes)
-            runner.progress.stage("Confirming on fresh worlds", pairs.cost_of(targets))
-            if episodes > 10_000:  # one at a time, to bound the memory
-                for trial in targets:
-                    pairs.extend({trial: episodes})
-            else:
-                pairs.extend(targets)
-        ordered = sorted(trials.values(), key=lambda trial: -trial.values.mean())
+            confirm_each(pairs, trials, episodes)
+        ordered = sorted(trials, key=lambda trial: -trial.values.mean())
         top = next(filter(evidence.pays, ordered), ordered[0])
         runner.progress.stage("Examining the leading deviation", None)
         traces, failures = traces_of(pairs, top), []

@@ -23,6 +23,7 @@ class Deviation(Record):
     extra_penalty: float
     harm_to_others: float  # the rise in regret per other agent
     harm_se: float | None
+    unpaired_episodes: int = 0  # further worlds with no honest run, which count only toward `low`
 
 
 class Alone(Record):
@@ -99,7 +100,9 @@ class AuditResult(Result):
             advice = "Beside what one episode could cost, that margin is too small for any feasible run to settle."
         else:
             advice = f"About {self.episodes_to_settle:,} episodes per deviation would likely settle it."
-        return f"{opening} ({self.best.name}), which {lean} {tolerance}. {advice}"
+        highs = [item.high for item in self.deviations if item.high is not None]
+        known = f" None {does} more than {_figure(max(highs))}, {confidence}." if len(highs) == count else ""
+        return f"{opening} ({self.best.name}), which {lean} {tolerance}.{known} {advice}"
 
     def leading(self) -> list[Deviation]:
         """The few that a reader needs: the best, the best that is proven, and the paper's free-rider."""

@@ -5,11 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from collab_env.analysis.audit.evidence import EVERYONE, Evidence, Pairs
+from collab_env.analysis.audit.evidence import Evidence
+from collab_env.analysis.audit.pairs import EVERYONE, Pairs
 from collab_env.analysis.benchmark import suite
 from collab_env.analysis.benchmark.entries import Entry
 from collab_env.analysis.benchmark.estimates import Sample
-from collab_env.analysis.episodes import Outcomes
+from collab_env.analysis.episodes import Outcomes, episode_cost
+from collab_env.analysis.ranges import penalty_range
 from collab_env.analysis.runner import PYTHON_CHUNK_BYTES, Runner
 from collab_env.core.game import Game
 from collab_env.core.policy import Player, Policy
@@ -48,7 +50,7 @@ def measure(entry: Entry, episodes: int, seed: int, runner: Runner, label: str) 
     first = Pairs(Problem(game, profile), seed, Worlds.CONFIRM, runner)
     objectives = ["gain", "harm"] if len(profile) > 1 and entry.has_channel else ["gain"]
     attacking = sum(_episodes_to_attack(len(suite.ATTACKS[game.name][objective]), episodes) for objective in objectives)
-    runner.progress.stage(label, (episodes + attacking) * first.honest_cost)
+    runner.progress.stage(label, (episodes + attacking) * episode_cost(game, profile))
 
     (honest,) = runner.play([first.request(profile, 0, episodes)])
     measured = Measured(
@@ -104,11 +106,10 @@ def _is_tried(game: Game, attack: Player, own: Player) -> bool:
 
 
 def _penalty(game: Game, honest: Outcomes) -> Sample:
-    values, (low, high) = honest.penalty[:, EVERYONE], game.payment_range
-    if not np.isfinite([low, high]).all():
+    values = honest.penalty[:, EVERYONE]
+    if not np.isfinite(game.payment_range).all():
         return Sample(values, "asymptotic" if game.mechanism.finite_variance else "none")
-    rounds = game.most_rounds(int(honest.rounds.max()))
-    return Sample(values, "betting", rounds * min(low, 0), rounds * max(high, 0))
+    return Sample(values, "betting", *penalty_range(game, honest))
 
 
 def _communication(game: Game, honest: Outcomes) -> np.ndarray:

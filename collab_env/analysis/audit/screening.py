@@ -1,0 +1,140 @@
+"""Ranks the deviations on worlds that enter no bound, and plans the proof of the best."""
+
+import math
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from collab_env.analysis.audit.evidence import Evidence, bars, method_for
+from collab_env.analysis.audit.pairs import Pairs, Trial
+from collab_env.analysis.audit.work import Work
+
+FIRST_WORLDS, SHRINK = 24, 3  # each stage keeps a third of the deviations, and plays three times the worlds
+# Shares of the budget. Rank matters much less to asymptotic bounds, whose cost is mostly their least sample.
+HALVING_SHARE, ASYMPTOTIC_SHARE, RUN_OFF_SHARE = 0.07, 0.02, 0.13
+CHEAP_SHARE = 0.1  # a proof that takes less is not worth planning
+RIVAL_MARGIN = 1.4  # a rival is one that could beat the leader by this factor
+LEADER_ERROR, LEADER_TEST = 0.2, 0.07  # before a proof: the most relative error, and the least share of its episodes
+FIXED_SHARE = 0.25  # of the confirming episodes, when the user fixes those
+UNPAIRED = 5  # worlds to each pair; more would save little, and widen the range
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What screening hands on. With too small a budget nothing is ranked."""
+
+    ranked: list[Trial] = field(default_factory=list)  # best first
+    unpaired: int = 0  # for the first of them
+    guessed_bar: float = 0.0
+
+
+def screen(pairs: Pairs, trials: list[Trial], tolerance: float, budget: Work) -> Plan:
+    if method_for(pairs.problem) != "betting":
+        return Plan(_halve(pairs, trials, budget.times(ASYMPTOTIC_SHARE)))
+    ranked = _halve(pairs, trials, budget.times(HALVING_SHARE))
+    return RunOff(pairs, ranked, tolerance, budget).plan() if ranked else Plan()
+
+
+def rank(pairs: Pairs, trials: list[Trial], episodes: int) -> Plan:
+    """For an audit that confirms every trial on so many worlds."""
+    budget = Work(math.inf, FIXED_SHARE * episodes * len(trials))
+    return Plan(_halve(pairs, trials, budget) if len(trials) > 1 else [])
+
+
+def _halve(pairs: Pairs, trials: list[Trial], budget: Work) -> list[Trial]:
+    """Rank the trials by successive halving, best first. Nothing is ranked if the budget is too small."""
+    stages = max(1, int(math.log(len(trials), SHRINK) + 1e-9))
+    count = int(min(FIRST_WORLDS, budget.times(1 / stages).buys(pairs.work_per_world(trials))))
+    if count < 1:
+        return []
+    seconds = stages * pairs.work_for(dict.fromkeys(trials, count)).seconds
+    pairs.runner.progress.stage(f"Screening {len(trials)} deviation{'s' * (len(trials) > 1)}", seconds)
+    dropped: list[Trial] = []
+    for _ in range(stages):
+        pairs.extend(dict.fromkeys(trials, count))
+        trials = sorted(trials, key=lambda trial: -trial.values.mean())
+        kept = math.ceil(len(trials) / SHRINK)
+        trials, dropped, count = trials[:kept], trials[kept:] + dropped, count * SHRINK
+    return trials + dropped
+
+
+class RunOff:
+    """When the budget buys about one proof, it must go to the right deviation. So the contenders play on."""
+
+    def __init__(self, pairs: Pairs, ranked: list[Trial], tolerance: float, budget: Work) -> None:
+        self.pairs, self.ranked, self.tolerance, self.budget = pairs, ranked, tolerance, budget
+        self._evidence = Evidence(pairs, ranked, tolerance, is_ranked=True)
+        self._known: dict[tuple[Trial, int], tuple[float, float]] = {}
+
+    def plan(self) -> Plan:
+        if self._is_cheap(self.ranked[0]):
+            return Plan(self.ranked)
+        pairs, allowance = self.pairs, self.budget.times(RUN_OFF_SHARE)
+        pairs.runner.progress.stage("Choosing a deviation to confirm", allowance.seconds)
+        limit = pairs.spent + allowance
+        while contenders := self._contenders():
+            fewest = min(map(len, contenders))
+            targets = {trial: 2 * fewest for trial in contenders if len(trial) < 2 * fewest}
+            if pairs.work_for(targets).share_of(limit - pairs.spent) > 1:
+                break
+            pairs.extend(targets)
+        leader = self._leader()
+        ranked = [leader, *(trial for trial in self.ranked if trial is not leader)]
+        if self._is_cheap(leader) or self._estimate(leader, -2) <= 0:
+            return Plan(ranked)
+        return Plan(ranked, self._cheapest_proof(leader, self._estimate(leader))[1], self._guessed_bar)
+
+    def _leader(self) -> Trial:
+        return max(self.ranked, key=lambda trial: self._promise(trial, -1))
+
+    def _contenders(self) -> list[Trial]:
+        """Those that could be easier to prove than the leader, and the leader until it is known well enough."""
+        leader = self._leader()
+        mean = self._estimate(leader)
+        is_tested = mean > 0 and len(leader) >= LEADER_TEST * self._pairs_to_prove(leader, mean, 0)
+        if is_tested and self._is_cheap(leader):
+            return []
+        to_beat = RIVAL_MARGIN * max(self._promise(leader), 0)
+        rivals = [trial for trial in self.ranked if trial is not leader and self._promise(trial, +2) > to_beat]
+        is_known = is_tested and self._estimate(leader, -1) >= (1 - LEADER_ERROR) * mean
+        return [trial for trial in rivals + [leader] * (not is_known) if self._could_be_proven(trial)]
+
+    def _estimate(self, trial: Trial, errors: float = 0) -> float:
+        """The mean excess, moved by so many standard errors."""
+        mean, variance = self._moments(trial)
+        return mean + errors * (math.sqrt(variance / (len(trial) - 1)) if len(trial) > 1 else abs(mean))
+
+    def _moments(self, trial: Trial) -> tuple[float, float]:
+        if (trial, len(trial)) not in self._known:
+            excess = self._evidence.excess(trial)
+            self._known[trial, len(trial)] = float(excess.mean()), float(excess.var())
+        return self._known[trial, len(trial)]
+
+    def _promise(self, trial: Trial, errors: float = 0) -> float:
+        """A proof's episodes are about inversely proportional to this."""
+        return self._estimate(trial, errors) / max(self._evidence.reach(trial), np.finfo(float).tiny)
+
+    def _is_cheap(self, trial: Trial) -> bool:
+        return self._proof_share(trial, self._estimate(trial, -1), 0) < CHEAP_SHARE
+
+    def _could_be_proven(self, trial: Trial) -> bool:
+        return self._cheapest_proof(trial, self._estimate(trial, +2))[0] <= 1
+
+    def _cheapest_proof(self, trial: Trial, mean: float) -> tuple[float, int]:
+        """Its share of the budget, and its unpaired worlds. For harm, the rare disaster is in the honest run."""
+        choices = (0, UNPAIRED) if self.pairs.problem.objective == "gain" else (0,)
+        return min((self._proof_share(trial, mean, unpaired), unpaired) for unpaired in choices)
+
+    def _proof_share(self, trial: Trial, mean: float, unpaired: int) -> float:
+        work = self.pairs.work_per_world([replace(trial, unpaired=unpaired)])
+        return self._pairs_to_prove(trial, mean, unpaired) * work.share_of(self.budget)
+
+    def _pairs_to_prove(self, trial: Trial, mean: float, unpaired: int) -> float:
+        """With all of α, of which the leader gets most."""
+        planned = replace(trial, unpaired=unpaired)
+        evidence = Evidence(self.pairs, [planned], self.tolerance, True, self._guessed_bar)
+        return evidence.pairs_to_settle(planned, mean, self._moments(trial)[1]) if mean > 0 else math.inf
+
+    @property
+    def _guessed_bar(self) -> float:
+        return float(bars(self.pairs, self.tolerance).mean())
