@@ -83,6 +83,7 @@ def luck(draw: np.ndarray, label: np.ndarray | int) -> np.ndarray:
 class Control(LinearMechanism):
     def __init__(self, honest: Payments, deviations: list[Payments]) -> None:
         self.usual, self.rate, self.fined = np.array([honest, *deviations]).T
+        self.payments = honest, deviations
         self.true_gains = [honest.mean - payments.mean for payments in deviations]
 
     def memory(self, settings):
@@ -181,7 +182,11 @@ def unbounded_tie(rate: float, rng: np.random.Generator) -> Control:
 
 
 def unbounded_trap(rate: float, rng: np.random.Generator) -> Control:
-    return Unbounded(Payments(), hidden(Payments.with_mean(0.5 * rate * ROUNDS * CAP, rate, ROUNDS), rng))
+    return Unbounded(*trap_in_every_round(rate, rng).payments)
+
+
+def unbounded_reverse(rate: float, rng: np.random.Generator) -> Control:
+    return Unbounded(*reverse(rate, rng).payments)
 
 
 def hidden(payments: Payments, rng: np.random.Generator) -> list[Payments]:
@@ -200,8 +205,9 @@ CONTROLS = {
     reverse: ("none-found", EVERY_SIZE),
     planted: ("profitable", (DEFAULT,)),
     all_lose: ("none-found", (DEFAULT,)),
-    unbounded_tie: ("profitable", (budgeted(0.1),)),
-    unbounded_trap: ("profitable", (budgeted(0.1),)),
+    unbounded_tie: ("profitable", (DEFAULT,)),
+    unbounded_trap: ("profitable", (fixed(500), DEFAULT)),
+    unbounded_reverse: ("none-found", (fixed(500), DEFAULT)),
 }
 
 
@@ -217,7 +223,11 @@ def audit_once(*arguments, **options) -> tuple[str, str, bool, bool]:
     """Our verdict, that of t-intervals on the same pairs, if all our bounds held, and if one used unpaired worlds."""
     mechanism, result = audited(*arguments, **options)
     true_gains = dict(zip(DEVIATIONS, mechanism.true_gains, strict=True))
-    covered = all(item.low is None or item.low <= true_gains[item.name] <= item.high for item in result.deviations)
+    covered = not any(
+        (item.low is not None and item.low > true_gains[item.name])
+        or (item.high is not None and item.high < true_gains[item.name])
+        for item in result.deviations
+    )
     margins = np.array([(item.gain - result.tolerance, 3.02 * item.se) for item in result.deviations])  # Bonferroni
     is_gain, is_clear = (margins[:, 0] > margins[:, 1]).any(), (margins.sum(axis=1) <= 0).all()
     naive = "profitable" if is_gain else "none-found" if is_clear else "inconclusive"

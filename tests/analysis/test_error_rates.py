@@ -45,6 +45,14 @@ def test_adding_episodes_until_settled_is_as_safe(control, wrong):
     assert wrong not in [controls.audit_once(control, controls.budgeted(0.1), seed, False)[0] for seed in range(6)]
 
 
+@pytest.mark.parametrize("control", [controls.unbounded_trap, controls.unbounded_reverse])
+def test_asymptotic_bounds_wait_long_enough_to_meet_a_rare_fine(control):
+    wrong, sizes = controls.CONTROLS[control][0], (controls.fixed(200), controls.DEFAULT)
+    hasty, patient = ([controls.audit_once(control, size, seed, False)[0] for seed in range(12)] for size in sizes)
+    assert hasty.count(wrong) >= 6
+    assert patient.count(wrong) <= 1
+
+
 def test_proofs_with_unpaired_worlds_are_as_safe():
     runs = [controls.audit_once(controls.lone_tie, controls.TIGHT, seed, False) for seed in range(60)]
     ours, _, _, unpaired = zip(*runs, strict=True)

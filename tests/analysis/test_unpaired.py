@@ -49,7 +49,7 @@ def test_betting_on_the_true_mean_is_at_best_a_fair_game(guess, monkeypatch):
         trial.unpaired = 2
         pairs.extend({trial: 1})
         bets.clear()
-        Evidence(pairs, [trial], TOLERANCE, True, guess).bounds(trial)
+        Evidence(pairs, [trial], TOLERANCE, guessed_bar=guess).bounds(trial)
         values, low = bets[0]
         assert len(values) == 3
         assert values.min() >= low - 1e-9

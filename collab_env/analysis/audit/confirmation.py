@@ -15,6 +15,7 @@ STEP = Work(seconds=100, episodes=500_000)  # the most between two looks at the 
 # Shares of the budget
 FIRST_SHARE, LEADER_SHARE, FREE_RIDER_SHARE, UNBOUNDED_SHARE = 0.02, 0.06, 0.03, 0.05
 FUTILE_SHARE, FUTILE_FACTOR = 0.3, 2  # past this share, stop if a verdict would take this many times what is left
+LEAST_SAMPLE_SHARE, LEAST_SAMPLE = 0.1, 20_000  # for asymptotic bounds: what that share buys, up to so many pairs
 UNBOUNDED_EPISODES, FREE_RIDER_EPISODES = 2_000, 16_000
 
 
@@ -50,10 +51,15 @@ class Confirmation:
         self.pairs.extend(dict.fromkeys(trials, max(MIN_BATCH, int(first))))
         if evidence.method == "none":
             return
+        if evidence.method == "asymptotic":  # which allows for no rare outcome, so give those a chance to come up
+            evidence.least_to_prove, evidence.least_to_clear = map(self._least_sample, (trials[:1], trials))
         free_rider = next((trial for trial in trials if trial.name == self.pairs.problem.game.free_rider), None)
         # These come after the verdict's own needs, but more worlds can move a bound either way, so it is checked again.
         while self._settle_verdict() and (self._settle_leader() or self._settle_free_rider(free_rider)):
             pass
+
+    def _least_sample(self, trials: list[Trial]) -> int:
+        return int(min(self.budget.times(LEAST_SAMPLE_SHARE).buys(self.pairs.work_per_world(trials)), LEAST_SAMPLE))
 
     def _settle_verdict(self) -> bool:
         evidence = self.evidence

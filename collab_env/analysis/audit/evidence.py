@@ -42,21 +42,26 @@ def bars(pairs: Pairs, tolerance: float) -> np.ndarray:
 class Evidence:
     """Bounds on the mean excess of every trial, which hold together at 95%.
 
-    `ranked` and `guessed_bar` must come from other worlds than those of `pairs`. The earlier a trial stands, the more
-    of α it gets.
+    `shares` split the lower bounds' α, by default evenly. They and `guessed_bar` must not come from the same worlds.
     """
 
     def __init__(
-        self, pairs: Pairs, ranked: Sequence[Trial], tolerance: float, is_ranked: bool, guessed_bar: float = 0.0
+        self,
+        pairs: Pairs,
+        trials: Sequence[Trial],
+        tolerance: float,
+        shares: np.ndarray | None = None,
+        guessed_bar: float = 0.0,
     ) -> None:
-        self.pairs, self.trials, self.tolerance, self.guessed_bar = pairs, list(ranked), tolerance, guessed_bar
+        self.pairs, self.trials, self.tolerance, self.guessed_bar = pairs, list(trials), tolerance, guessed_bar
         self.method = method_for(pairs.problem)
-        shares = _rank_shares(len(ranked)) if is_ranked else np.full(len(ranked), 1 / len(ranked))
-        self._alpha_lower = dict(zip(ranked, ALPHA_LOWER * shares, strict=True))
+        shares = np.full(len(trials), 1 / len(trials)) if shares is None else shares
+        self._alpha_lower = dict(zip(trials, ALPHA_LOWER * shares, strict=True))
         # Readers ask whether the free-rider loses, so it gets half.
         free_rider = pairs.problem.game.free_rider
-        weights = np.array([max(len(ranked) - 1, 1) if trial.name == free_rider else 1 for trial in ranked])
-        self._alpha_upper = dict(zip(ranked, ALPHA_UPPER * weights / weights.sum(), strict=True))
+        weights = np.array([max(len(trials) - 1, 1) if trial.name == free_rider else 1 for trial in trials])
+        self._alpha_upper = dict(zip(trials, ALPHA_UPPER * weights / weights.sum(), strict=True))
+        self.least_to_prove = self.least_to_clear = 0  # pairs, before which no bound settles a trial
         self._known: dict[Trial, tuple[tuple[int, float], tuple[float, float]]] = {}
 
     @property
@@ -94,7 +99,11 @@ class Evidence:
         basis = len(trial), self.reach(trial)
         if trial not in self._known or self._known[trial][0] != basis:
             self._known[trial] = basis, self._bounds(trial, basis[1])
-        return self._known[trial][1]
+        low, high = self._known[trial][1]
+        return (
+            -math.inf if low > 0 and len(trial) < self.least_to_prove else low,
+            math.inf if high <= 0 and len(trial) < self.least_to_clear else high,
+        )
 
     def _bounds(self, trial: Trial, reach: float) -> tuple[float, float]:
         excess, alphas = self.excess(trial), (self._alpha_lower[trial], self._alpha_upper[trial])
@@ -119,17 +128,12 @@ class Evidence:
     def pairs_to_settle(self, trial: Trial, mean: float, variance: float) -> float:
         """About how many pairs in all would settle a trial whose excess has this mean and variance."""
         if mean <= 0:
-            return bounds.samples_to_separate(-mean, variance, self.reach(trial), self._alpha_upper[trial])
+            needed = bounds.samples_to_separate(-mean, variance, self.reach(trial), self._alpha_upper[trial])
+            return max(needed, self.least_to_clear)
         if trial.unpaired:
             variance += trial.unpaired * float(bars(self.pairs, self.tolerance).var())
         needed = bounds.samples_to_separate(mean, variance, self.downside(trial), self._alpha_lower[trial])
-        return needed / (1 + trial.unpaired)
-
-
-def _rank_shares(count: int) -> np.ndarray:
-    """Most to the first, and the rest partly by rank and partly evenly, in case the ranking is wrong."""
-    shares = 0.8 / np.arange(1, count + 1) ** 4 + 0.12 / count
-    return shares / shares.sum()
+        return max(needed / (1 + trial.unpaired), self.least_to_prove)
 
 
 def _quiet_rounds(problem: Problem, player: Player) -> float:

@@ -76,7 +76,7 @@ def audit(
         trials = [pairs.trial(scout.name, candidates[scout.name]) for scout in plan.ranked or scouts]
         trials[0].unpaired = plan.unpaired
         pairs.most_rounds, pairs.most_stake = screening.most_rounds, screening.most_stake
-        evidence = Evidence(pairs, trials, tolerance, bool(plan.ranked), plan.guessed_bar)
+        evidence = Evidence(pairs, trials, tolerance, plan.shares, plan.guessed_bar)
         if episodes is None:
             Confirmation(evidence, allowance, screening, plan.ranked).run()
         else:

@@ -13,9 +13,11 @@ FIRST_WORLDS, SHRINK = 24, 3  # each stage keeps a third of the deviations, and 
 # Shares of the budget. Rank matters much less to asymptotic bounds, whose cost is mostly their least sample.
 HALVING_SHARE, ASYMPTOTIC_SHARE, RUN_OFF_SHARE = 0.07, 0.02, 0.13
 CHEAP_SHARE = 0.1  # a proof that takes less is not worth planning
+RUN_OFF_GROWTH = 1.5  # of the fewest worlds that any contender has, in one step
 RIVAL_MARGIN = 1.4  # a rival is one that could beat the leader by this factor
 LEADER_ERROR, LEADER_TEST = 0.2, 0.07  # before a proof: the most relative error, and the least share of its episodes
 FIXED_SHARE = 0.25  # of the confirming episodes, when the user fixes those
+RESERVED = 0.7  # of α, for a clear winner of the run-off. No other gain could be proven within the budget
 UNPAIRED = 5  # worlds to each pair; more would save little, and widen the range
 
 
@@ -24,8 +26,18 @@ class Plan:
     """What screening hands on. With too small a budget nothing is ranked."""
 
     ranked: list[Trial] = field(default_factory=list)  # best first
+    reserved: float = 0.0  # of α, for the first of them
     unpaired: int = 0  # for the first of them
     guessed_bar: float = 0.0
+
+    @property
+    def shares(self) -> np.ndarray | None:
+        """Of α: most to the first, and the rest partly by rank and partly evenly, in case the ranking is wrong."""
+        if not self.ranked:
+            return None
+        ranks = np.arange(1, len(self.ranked) + 1)
+        weights = 2 / 3 / ranks**3 + 0.2 / len(ranks)
+        return (1 - self.reserved) * weights / weights.sum() + self.reserved * (ranks == 1)
 
 
 def screen(pairs: Pairs, trials: list[Trial], tolerance: float, budget: Work) -> Plan:
@@ -63,7 +75,7 @@ class RunOff:
 
     def __init__(self, pairs: Pairs, ranked: list[Trial], tolerance: float, budget: Work) -> None:
         self.pairs, self.ranked, self.tolerance, self.budget = pairs, ranked, tolerance, budget
-        self._evidence = Evidence(pairs, ranked, tolerance, is_ranked=True)
+        self._evidence = Evidence(pairs, ranked, tolerance)
         self._known: dict[tuple[Trial, int], tuple[float, float]] = {}
 
     def plan(self) -> Plan:
@@ -73,8 +85,8 @@ class RunOff:
         pairs.runner.progress.stage("Choosing a deviation to confirm", allowance.seconds)
         limit = pairs.spent + allowance
         while contenders := self._contenders():
-            fewest = min(map(len, contenders))
-            targets = {trial: 2 * fewest for trial in contenders if len(trial) < 2 * fewest}
+            count = math.ceil(RUN_OFF_GROWTH * min(map(len, contenders)))
+            targets = {trial: count for trial in contenders if len(trial) < count}
             if pairs.work_for(targets).share_of(limit - pairs.spent) > 1:
                 break
             pairs.extend(targets)
@@ -82,7 +94,7 @@ class RunOff:
         ranked = [leader, *(trial for trial in self.ranked if trial is not leader)]
         if self._is_cheap(leader) or self._estimate(leader, -2) <= 0:
             return Plan(ranked)
-        return Plan(ranked, self._cheapest_proof(leader, self._estimate(leader))[1], self._guessed_bar)
+        return Plan(ranked, RESERVED, self._cheapest_proof(leader, self._estimate(leader))[1], self._guessed_bar)
 
     def _leader(self) -> Trial:
         return max(self.ranked, key=lambda trial: self._promise(trial, -1))
@@ -132,7 +144,7 @@ class RunOff:
     def _pairs_to_prove(self, trial: Trial, mean: float, unpaired: int) -> float:
         """With all of α, of which the leader gets most."""
         planned = replace(trial, unpaired=unpaired)
-        evidence = Evidence(self.pairs, [planned], self.tolerance, True, self._guessed_bar)
+        evidence = Evidence(self.pairs, [planned], self.tolerance, guessed_bar=self._guessed_bar)
         return evidence.pairs_to_settle(planned, mean, self._moments(trial)[1]) if mean > 0 else math.inf
 
     @property

@@ -94,7 +94,7 @@ def _attack(problem: Problem, honest: Outcomes, seed: int, runner: Runner) -> tu
     pairs.most_stake = max(screening.most_stake, float(honest.stake.max()))
     chosen = pairs.trial(trials[0].name, attacks[trials[0].name])
     pairs.extend({chosen: len(honest)})
-    evidence: Any = Evidence(pairs, [chosen], tolerance=0.0, is_ranked=False)
+    evidence: Any = Evidence(pairs, [chosen], tolerance=0.0)
     return chosen.name, Sample(chosen.values, evidence.method, -evidence.reach(chosen), evidence.reach(chosen))
 
 

@@ -82,11 +82,12 @@ def add_outer(matrix: np.ndarray, weight: float, vector: np.ndarray) -> None:
 @rule
 def combine_rows(weights: np.ndarray, matrix: np.ndarray, out: np.ndarray) -> None:
     """out = weights @ matrix. Four rows are taken at a time, which saves most of the loads and stores of `out`."""
-    fill(out, 0.0)
-    spare = len(weights) % 4
-    for i in range(spare):
+    for k in range(len(out)):
+        out[k] = weights[0] * matrix[0, k]
+    singly = 1 + (len(weights) - 1) % 4
+    for i in range(1, singly):
         add_scaled(out, weights[i], matrix[i])
-    for i in range(spare, len(weights), 4):
+    for i in range(singly, len(weights), 4):
         a, b, c, d = weights[i], weights[i + 1], weights[i + 2], weights[i + 3]
         for k in range(len(out)):
             out[k] += a * matrix[i, k] + b * matrix[i + 1, k] + c * matrix[i + 2, k] + d * matrix[i + 3, k]
