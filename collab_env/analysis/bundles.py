@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -21,7 +22,7 @@ class Bundle:
 
     requests: Sequence[Episodes]
 
-    @property
+    @cached_property
     def cost(self) -> float:
         """Nominal seconds for one world of every request."""
         first = self.requests[0]

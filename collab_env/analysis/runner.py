@@ -93,14 +93,14 @@ class Runner:
         """The outcomes of each request. The progress bar advances by their nominal seconds."""
         games = {id(request.game): request.game.without_table() for request in requests}
         requests = [dataclasses.replace(request, game=games[id(request.game)]) for request in requests]
-        contents = Fingerprint(Bundle.play, requests)
+        bundles = list(bundled(requests))
+        contents = Fingerprint(Bundle.play, requests, [numbers for numbers, _ in bundles])
         for request in requests:
             self._spot_checks.vet(request.game, request.profile, contents.has_users_code)
         chunks = [
-            (numbers, bundle.on(part.worlds), len(part.worlds) * cost)
-            for numbers, bundle in bundled(requests)
-            for cost in [bundle.cost]
-            for part in split(bundle.requests[0], cost, len(numbers))
+            (numbers, bundle.on(part.worlds), len(part.worlds) * bundle.cost)
+            for numbers, bundle in bundles
+            for part in split(bundle.requests[0], bundle.cost, len(numbers))
         ]
         in_python = any(request.steps_in_python for request in requests)
         parts: list[list[Outcomes]] = [[] for _ in requests]

@@ -47,6 +47,12 @@ class Strategy:
 
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
+            if getattr(type(self), field.name, field.default) != field.default:
+                raise InputError(
+                    f"{type(self).__name__}.{field.name} would be ignored. To change a default, annotate it and mark "
+                    "the class with @dataclass(frozen=True, kw_only=True)."
+                )
+        for field in _parameters(type(self)):
             value, options = getattr(self, field.name), field.metadata.get("options")
             if options and value not in options:
                 raise unknown(field.name, value, options)
@@ -56,7 +62,7 @@ class Strategy:
     @cached_property
     def knobs(self) -> np.ndarray:
         """The parameters as the compiled rules read them."""
-        options = {field.name: field.metadata.get("options") for field in dataclasses.fields(self)}
+        options = {field.name: field.metadata.get("options") for field in _parameters(type(self))}
         values = [(getattr(self, name), options[name]) for name in self.knob_names]
         return read_only(np.array([names.index(value) if names else value for value, names in values], float))
 
@@ -71,7 +77,7 @@ class Strategy:
 
     def changes(self) -> dict[str, Any]:
         """The parameters that differ from the honest strategy's."""
-        values = ((field, getattr(self, field.name)) for field in dataclasses.fields(self))
+        values = ((field, getattr(self, field.name)) for field in _parameters(type(self)))
         return {field.name: value for field, value in values if value != field.default}
 
     def replace(self, **changes: Any) -> Self:
@@ -92,7 +98,7 @@ class Strategy:
 
     def with_knobs(self, knobs: np.ndarray) -> Self:
         """The strategy whose `knobs` these are."""
-        options = {field.name: field.metadata.get("options") for field in dataclasses.fields(self)}
+        options = {field.name: field.metadata.get("options") for field in _parameters(type(self))}
         values = ((name, options[name], value) for name, value in zip(self.knob_names, knobs.tolist(), strict=True))
         return self.replace(**{name: names[int(value)] if names else value for name, names, value in values})
 
@@ -101,6 +107,13 @@ class Strategy:
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({', '.join(f'{name}={value!r}' for name, value in self.changes().items())})"
+
+
+def _parameters(kind: type) -> list[dataclasses.Field]:
+    """Each as it was first declared. A subclass may change a default, but not what counts as honest."""
+    declared = (vars(base).get("__dataclass_fields__", {}) for base in kind.__mro__)
+    first = {name: field for fields in declared for name, field in fields.items()}
+    return [first[field.name] for field in dataclasses.fields(kind)]
 
 
 def scratch_world(build: Callable[..., Block], *sizes: int) -> Block:

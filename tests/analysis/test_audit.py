@@ -1,13 +1,20 @@
 import json
 import math
+from dataclasses import dataclass
 
 import numpy as np
 import pytest
 
 import collab_env
 from collab_env import InputError
+from collab_env.analysis.audit import screening
+from collab_env.analysis.audit.pairs import Pairs
+from collab_env.analysis.audit.work import Work
+from collab_env.analysis.runner import Runner
 from collab_env.cli import main
+from collab_env.core.problem import Problem
 from collab_env.core.random import Worlds
+from collab_env.games import make_game, make_profile
 from collab_env.linear import LinearMechanism, LinearStrategy
 
 
@@ -141,6 +148,39 @@ def test_harm_ranks_and_bounds_the_others_loss():
     assert (result.verdict, result.best.name) == ("harmful", "bias=30")
     assert result.tolerance < result.best.low < result.best.harm_to_others < result.best.high
     assert result.best.gain < 0
+
+
+def test_a_subclass_with_other_defaults_is_not_taken_for_honest():
+    @dataclass(frozen=True, kw_only=True)
+    class Liar(LinearStrategy):
+        estimate: str = "round"
+        bias: float = 0.5
+
+    plain = LinearStrategy(estimate="round", bias=0.5, after_rounds=2)
+    given = (Liar(after_rounds=2), plain)
+    ours, expected = (collab_env.audit(deviations={"liar": each}, episodes=30).best for each in given)
+    assert ours == expected
+    assert Liar().deviates
+    assert not Liar(estimate="public", bias=0).deviates
+
+
+def test_a_default_that_python_would_ignore_is_refused():
+    class Greedy(LinearStrategy):
+        bonus = 0.0
+
+    with pytest.raises(InputError, match=r"Greedy\.bonus would be ignored"):
+        collab_env.audit(deviations=Greedy)
+
+
+def test_screening_keeps_to_its_share_when_the_survivor_is_dear():
+    game, budget = make_game("linear-small", "none", horizon=40), Work(0.5, math.inf)
+    greedy = game.deviation("greedy")
+    with Runner(jobs=1) as runner:
+        pairs = Pairs(Problem(game, make_profile(game)), 0, Worlds.SCREEN, runner)
+        trials = [pairs.trial(str(number), game.deviation("random")) for number in range(26)]
+        trials.append(pairs.trial("function", lambda seen: greedy(seen)))
+        assert screening._halve(pairs, trials, budget)[0].name == "function"
+    assert 0.9 < pairs.spent.share_of(budget) <= 1
 
 
 def test_deviations_that_share_a_name_are_both_tried():

@@ -1,5 +1,6 @@
 """Runs that share a world's draws have the outcomes that they would have alone."""
 
+from contextlib import suppress
 from dataclasses import astuple
 
 import numpy as np
@@ -56,3 +57,21 @@ def test_outcomes_are_those_of_separate_runs(mechanism, runs):
 def test_only_compiled_runs_with_much_to_draw_are_bundled(settings, policy, sizes):
     requests = [request(make_game("linear-small", **settings), policy)] * 20
     assert [len(numbers) for numbers, _ in bundles.bundled(requests)] == sizes
+
+
+def test_saved_work_is_not_given_to_another_request_when_the_bundles_differ(tmp_path):
+    one, twin = (make_game("linear-small", **WIDE) for _ in range(2))
+    first, second = (list(map(request, games, POLICIES)) for games in ([one, one, twin], [one, twin, one]))
+    with suppress(KeyboardInterrupt), Runner(jobs=1, checkpoint=tmp_path / "saved") as runner:
+        runner.play(first)
+        raise KeyboardInterrupt
+    assert any((tmp_path / "saved").iterdir())
+    with Runner(jobs=1, checkpoint=tmp_path / "saved") as runner:
+        for each, outcomes in zip(second, runner.play(second), strict=True):
+            assert np.array_equal(outcomes.regret, each.play().regret)
+
+
+def test_worker_processes_give_the_same_outcomes():
+    requests = [request(make_game("linear-small", Raffle(), **WIDE), "greedy", count=60)] * 3
+    with Runner(jobs=2) as runner:
+        assert np.array_equal(runner.play(requests)[2].utility, requests[0].play().utility)

@@ -105,7 +105,9 @@ class Confirmation:
         left = LEADER_SHARE * self.budget.seconds - self._spent_on_leaders
         proof = {leader: self.needed(leader)}
         is_provable = self._share_of_left(proof) <= 1 and self.pairs.work_for(proof).seconds <= left
-        is_untested = len(leader) < max(map(len, proven)) / GROWTH and len(leader) * leader.cost <= left
+        is_untested = (
+            len(leader) < max(map(len, proven)) / GROWTH and len(leader) * (1 + leader.unpaired) * leader.cost <= left
+        )
         before = self.pairs.spent.seconds
         grew = (is_provable or is_untested) and self._grow([leader], most=2 * len(leader))
         self._spent_on_leaders += self.pairs.spent.seconds - before

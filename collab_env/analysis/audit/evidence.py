@@ -62,7 +62,7 @@ class Evidence:
         weights = np.array([max(len(trials) - 1, 1) if trial.name == free_rider else 1 for trial in trials])
         self._alpha_upper = dict(zip(trials, ALPHA_UPPER * weights / weights.sum(), strict=True))
         self.least_to_prove = self.least_to_clear = 0  # pairs, before which no bound settles a trial
-        self._known: dict[Trial, tuple[tuple[int, float], tuple[float, float]]] = {}
+        self._known: dict[Trial, tuple[tuple[int, float, float], tuple[float, float]]] = {}
 
     @property
     def assumed_rounds(self) -> int:
@@ -96,21 +96,21 @@ class Evidence:
         return self.assumed_regret + most + highest_bar + trial.unpaired * (highest_bar - self.guessed_bar)
 
     def bounds(self, trial: Trial) -> tuple[float, float]:
-        basis = len(trial), self.reach(trial)
+        basis = len(trial), self.reach(trial), self.downside(trial)
         if trial not in self._known or self._known[trial][0] != basis:
-            self._known[trial] = basis, self._bounds(trial, basis[1])
+            self._known[trial] = basis, self._bounds(trial, *basis[1:])
         low, high = self._known[trial][1]
         return (
             -math.inf if low > 0 and len(trial) < self.least_to_prove else low,
             math.inf if high <= 0 and len(trial) < self.least_to_clear else high,
         )
 
-    def _bounds(self, trial: Trial, reach: float) -> tuple[float, float]:
+    def _bounds(self, trial: Trial, reach: float, downside: float) -> tuple[float, float]:
         excess, alphas = self.excess(trial), (self._alpha_lower[trial], self._alpha_upper[trial])
         if self.method == "asymptotic":
             below, above = (bounds.asymptotic_margin(excess, alpha) for alpha in alphas)
             return float(excess.mean()) - below, float(excess.mean()) + above
-        low = bounds.lower_bound(self._with_unpaired(trial, excess), -self.downside(trial), alphas[0])
+        low = bounds.lower_bound(self._with_unpaired(trial, excess), -downside, alphas[0])
         return low, bounds.upper_bound(excess, reach, alphas[1])
 
     def _with_unpaired(self, trial: Trial, excess: np.ndarray) -> np.ndarray:

@@ -28,7 +28,10 @@ def episodes_to_settle(evidence: Evidence, ordered: list[Trial]) -> int | None:
         excess = evidence.excess(trial)
         if not evidence.is_cleared(trial):
             needed = max(evidence.pairs_to_settle(trial, excess.mean(), excess.var()), 1.5 * len(trial))
-            (gains if excess.mean() > 0 else losses).append(needed * (1 + trial.unpaired))
+            if excess.mean() > 0:
+                gains.append(needed * (1 + trial.unpaired))
+            else:
+                losses.append(needed)
     needed = min(gains) if gains else max(losses)
     return math.ceil(float(f"{needed:.2g}")) if needed < 1e15 and evidence.method != "none" else None
 

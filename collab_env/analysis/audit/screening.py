@@ -63,6 +63,8 @@ def _halve(pairs: Pairs, trials: list[Trial], budget: Work) -> list[Trial]:
     pairs.runner.progress.stage(f"Screening {len(trials)} deviation{'s' * (len(trials) > 1)}", seconds)
     dropped: list[Trial] = []
     for _ in range(stages):
+        # The survivors may be dearer than the rest, as a user's function is among scripted strategies.
+        count = int(min(count, len(trials[0]) + max((budget - pairs.spent).buys(pairs.work_per_world(trials)), 0)))
         pairs.extend(dict.fromkeys(trials, count))
         trials = sorted(trials, key=lambda trial: -trial.values.mean())
         kept = math.ceil(len(trials) / SHRINK)
