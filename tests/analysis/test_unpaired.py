@@ -65,7 +65,7 @@ def test_they_prove_a_gain_that_the_budget_could_not_prove_with_pairs():
     result = collab_env.audit("linear-small", mechanism, budget=0.0018, **options)  # 3,600 episodes
     assert result.verdict == "profitable"
     assert result.best.gain == pytest.approx(2.5)
-    assert result.best.unpaired_episodes == 5 * result.best.episodes
+    assert result.best.unpaired_episodes > result.best.episodes
     assert any(f"{result.best.unpaired_episodes:,} further" in note for note in result.notes)
     assert collab_env.audit("linear-small", mechanism, episodes=1_800, **options).verdict == "inconclusive"
 

@@ -22,17 +22,18 @@ def verdict_of(evidence: Evidence) -> Any:
 
 def episodes_to_settle(evidence: Evidence, ordered: list[Trial]) -> int | None:
     """If the means stay as they are: enough to prove the easiest gain, or else to clear the hardest deviation."""
-    gains: list[float] = []
+    gains: list[tuple[bool, float]] = []  # those that may be just lucky count only if there is no other
     losses: list[float] = []
     for trial in ordered:
         excess = evidence.excess(trial)
         if not evidence.is_cleared(trial):
             needed = max(evidence.pairs_to_settle(trial, excess.mean(), excess.var()), 1.5 * len(trial))
             if excess.mean() > 0:
-                gains.append(needed * (1 + trial.unpaired))
+                may_be_lucky = excess.mean() < 2 * excess.std() / math.sqrt(len(trial))
+                gains.append((may_be_lucky, needed * (1 + trial.unpaired)))
             else:
                 losses.append(needed)
-    needed = min(gains) if gains else max(losses)
+    needed = min(gains)[1] if gains else max(losses)
     return math.ceil(float(f"{needed:.2g}")) if needed < 1e15 and evidence.method != "none" else None
 
 

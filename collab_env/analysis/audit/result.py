@@ -1,5 +1,6 @@
 """An audit's result, and how it is put into words."""
 
+import math
 from typing import Literal
 
 from collab_env.analysis.plots import gain_plot
@@ -64,6 +65,11 @@ class AuditResult(Result):
         """The deviations whose lower bound is above the tolerance, best first."""
         return [item for item in self.deviations if item.low is not None and item.low > self.tolerance]
 
+    @property
+    def surest(self) -> Deviation:
+        """The deviation with the highest lower bound."""
+        return max(self.deviations, key=lambda item: -math.inf if item.low is None else item.low)
+
     def headline(self) -> str:
         where = f"on {self.setup.scenario} under {self.setup.mechanism}"
         baseline = "an honest regret"
@@ -89,24 +95,34 @@ class AuditResult(Result):
                 f"None found: {where}, {subject} {does} more than {tolerance} on average, {confidence}. "
                 "This says nothing of deviations that were not tried."
             )
-        margin = self.value(self.best) - self.tolerance
+        margin, surest = self.value(self.best) - self.tolerance, self.surest
         lean = "leans above" if margin > 0 else "leans below" if margin < 0 else "equals"
-        opening = (
-            f"Inconclusive: {where}, the best mean {self.objective} among {tried} is {_figure(self.value(self.best))}"
+        text = (
+            f"Inconclusive: {where}, the best mean {self.objective} among {tried} is {_figure(self.value(self.best))} "
+            f"({self.best.name}), which {lean} {tolerance}."
         )
-        if self.method == "none":
-            advice = "With payments of no bound and no finite variance, no number of episodes would settle it."
-        elif self.episodes_to_settle is None:
-            advice = "Beside what one episode could cost, that margin is too small for any feasible run to settle."
-        else:
-            advice = f"About {self.episodes_to_settle:,} episodes per deviation would likely settle it."
+        if surest != self.best and self.value(surest) > self.tolerance:
+            text += (
+                f" That is from {self.best.episodes:,} episodes; nearest to proof is {surest.name}, which {does} "
+                f"{_figure(self.value(surest))} (at least {_figure(surest.low)})."
+            )
         highs = [item.high for item in self.deviations if item.high is not None]
-        known = f" None {does} more than {_figure(max(highs))}, {confidence}." if len(highs) == count else ""
-        return f"{opening} ({self.best.name}), which {lean} {tolerance}.{known} {advice}"
+        if len(highs) == count:
+            text += f" None {does} more than {_figure(max(highs))}, {confidence}."
+        return f"{text} {self._advice()}"
+
+    def _advice(self) -> str:
+        if self.method == "none":
+            return "With payments of no bound and no finite variance, no number of episodes would settle it."
+        if self.episodes_to_settle is None:
+            return "Beside what one episode could cost, that margin is too small for any feasible run to settle."
+        return f"About {self.episodes_to_settle:,} episodes per deviation would likely settle it."
 
     def leading(self) -> list[Deviation]:
-        """The few that a reader needs: the best, the best that is proven, and the paper's free-rider."""
-        names = {item.name for item in [*self.deviations[:SHOWN], *self.proven[:1]]} | {self.free_rider}
+        """The few that a reader needs: the best, the best that is proven or else the surest, and the paper's free-rider."""
+        names = {item.name for item in [*self.deviations[:SHOWN], (self.proven or [self.surest])[0]]} | {
+            self.free_rider
+        }
         return [item for item in self.deviations if item.name in names]
 
     def plots(self) -> list[Plot]:

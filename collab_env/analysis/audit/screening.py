@@ -15,10 +15,11 @@ HALVING_SHARE, ASYMPTOTIC_SHARE, RUN_OFF_SHARE = 0.07, 0.02, 0.13
 CHEAP_SHARE = 0.1  # a proof that takes less is not worth planning
 RUN_OFF_GROWTH = 1.5  # of the fewest worlds that any contender has, in one step
 RIVAL_MARGIN = 1.4  # a rival is one that could beat the leader by this factor
-LEADER_ERROR, LEADER_TEST = 0.2, 0.07  # before a proof: the most relative error, and the least share of its episodes
+FALLBACK = 1 / 3  # of the leader's promise: with a runner-up this good, the leader is tested before its proof
+LEADER_ERROR, LEADER_TEST = 0.2, 0.07  # the most relative error after that test, and its least share of the proof
 FIXED_SHARE = 0.25  # of the confirming episodes, when the user fixes those
 RESERVED = 0.7  # of α, for a clear winner of the run-off. No other gain could be proven within the budget
-UNPAIRED = 5  # worlds to each pair; more would save little, and widen the range
+MOST_UNPAIRED = 5  # worlds to each pair; more would save little
 
 
 @dataclass(frozen=True)
@@ -110,7 +111,11 @@ class RunOff:
             return []
         to_beat = RIVAL_MARGIN * max(self._promise(leader), 0)
         rivals = [trial for trial in self.ranked if trial is not leader and self._promise(trial, +2) > to_beat]
-        is_known = is_tested and self._estimate(leader, -1) >= (1 - LEADER_ERROR) * mean
+        fallback = FALLBACK * max(self._promise(leader), 0)
+        if any(trial is not leader and self._promise(trial) > fallback for trial in self.ranked):
+            is_known = is_tested and self._estimate(leader, -1) >= (1 - LEADER_ERROR) * mean
+        else:  # there is nothing to fall back on, so the proof itself may as well be the test
+            is_known = self._estimate(leader, -2) > 0
         return [trial for trial in rivals + [leader] * (not is_known) if self._could_be_proven(trial)]
 
     def _estimate(self, trial: Trial, errors: float = 0) -> float:
@@ -132,11 +137,15 @@ class RunOff:
         return self._proof_share(trial, self._estimate(trial, -1), 0) < CHEAP_SHARE
 
     def _could_be_proven(self, trial: Trial) -> bool:
-        return self._cheapest_proof(trial, self._estimate(trial, +2))[0] <= 1
+        mean = self._estimate(trial, +2)
+        return mean > 0 and self._cheapest_proof(trial, mean)[0] <= 1
 
     def _cheapest_proof(self, trial: Trial, mean: float) -> tuple[float, int]:
         """Its share of the budget, and its unpaired worlds. For harm, the rare disaster is in the honest run."""
-        choices = (0, UNPAIRED) if self.pairs.problem.objective == "gain" else (0,)
+        choices = [0]
+        if self.pairs.problem.objective == "gain":  # each unpaired world adds variance and range
+            counts = range(1, MOST_UNPAIRED + 1)
+            choices.append(min(counts, key=lambda count: (2 + count) * self._pairs_to_prove(trial, mean, count)))
         return min((self._proof_share(trial, mean, unpaired), unpaired) for unpaired in choices)
 
     def _proof_share(self, trial: Trial, mean: float, unpaired: int) -> float:
