@@ -67,8 +67,6 @@ AXES: Mapping[str, Mapping[str, Axis]] = {
         "claim": _claim,
         **dict.fromkeys(("shift", "stagger", "inflate", "feature_inflate", "feature_shift"), lie(1, 100)),
         "feature_noise": lie(0.5, 100, 0),
-        "habit": lambda x, _: 0.2 * max(x, 0),
-        "mirror": lambda x, _: x > QUIET,
     },
 }
 

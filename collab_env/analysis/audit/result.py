@@ -119,10 +119,9 @@ class AuditResult(Result):
         return f"About {self.episodes_to_settle:,} episodes per deviation would likely settle it."
 
     def leading(self) -> list[Deviation]:
-        """The few that a reader needs: the best, the best that is proven or else the surest, and the paper's free-rider."""
-        names = {item.name for item in [*self.deviations[:SHOWN], (self.proven or [self.surest])[0]]} | {
-            self.free_rider
-        }
+        """The few that a reader needs: the best, the best proven or else the surest, and the paper's free-rider."""
+        top = (self.proven or [self.surest])[0]
+        names = {self.free_rider, top.name, *(item.name for item in self.deviations[:SHOWN])}
         return [item for item in self.deviations if item.name in names]
 
     def plots(self) -> list[Plot]:
