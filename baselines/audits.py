@@ -14,7 +14,7 @@ def row(scenario: str, mechanism: str, ratings: str | None, jobs: int | None) ->
     start = time.process_time()
     settings = {"ratings": ratings} if "movielens" in scenario else {}
     result = collab_env.audit(scenario, mechanism, jobs=jobs, **settings)
-    top = (result.proven or [result.surest])[0]
+    top = (result.proven or [result.most_played])[0]
     greedy = next(item for item in result.deviations if item.name == result.free_rider)
     cells = [
         *(f"`{text}`" for text in (scenario, mechanism, result.verdict, top.name)),

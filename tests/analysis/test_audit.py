@@ -88,7 +88,6 @@ def test_an_inconclusive_audit_says_how_many_episodes_would_settle_it():
     result = collab_env.audit(episodes=400, **options)
     assert result.verdict == "inconclusive"
     assert "leans above" in result.headline()
-    assert f"None gains more than {result.best.high:.3g}, with 95% confidence" in result.headline()
     assert collab_env.audit(episodes=int(1.3 * result.episodes_to_settle), **options).verdict == "profitable"
 
 

@@ -22,13 +22,12 @@ def test_a_gain_of_zero_is_neither_a_gain_nor_below_a_tolerance_of_zero():
     assert "breaks even" in result.notes[0]
 
 
-def test_a_lucky_leader_does_not_hide_the_deviation_nearest_to_proof():
+def test_a_lucky_leader_does_not_hide_the_deviation_that_was_played_most():
     result = collab_env.audit(deviations=["greedy-after-2-rounds", "greedy-after-8-rounds"], episodes=400, seed=1)
-    lucky = result.best.model_copy(update={"name": "lucky", "gain": 50.0, "episodes": 3, "low": -900.0})
-    others = [item.model_copy(update={"low": -500.0}) for item in result.deviations[1:]]
-    changed = result.model_copy(update={"best": lucky, "deviations": [lucky, result.best, *others]})
-    assert "from 3 episodes; nearest to proof is greedy-after-2-rounds, which gains" in changed.headline()
-    assert "nearest" not in result.headline()
+    lucky = result.best.model_copy(update={"name": "lucky", "gain": 50.0, "episodes": 3})
+    changed = result.model_copy(update={"best": lucky, "deviations": [lucky, *result.deviations]})
+    assert "from 3 episodes; over 400, greedy-after-2-rounds gains" in changed.headline()
+    assert "That is from" not in result.headline()
 
 
 def test_a_clear_loss_under_a_vast_cap_is_not_called_near_the_tolerance():

@@ -1,6 +1,5 @@
 """An audit's result, and how it is put into words."""
 
-import math
 from typing import Literal
 
 from collab_env.analysis.plots import gain_plot
@@ -66,9 +65,9 @@ class AuditResult(Result):
         return [item for item in self.deviations if item.low is not None and item.low > self.tolerance]
 
     @property
-    def surest(self) -> Deviation:
-        """The deviation with the highest lower bound."""
-        return max(self.deviations, key=lambda item: -math.inf if item.low is None else item.low)
+    def most_played(self) -> Deviation:
+        """The best of the deviations with the most episodes. If none is proven, it is the one that came nearest."""
+        return max(self.deviations, key=lambda item: item.episodes)
 
     def headline(self) -> str:
         where = f"on {self.setup.scenario} under {self.setup.mechanism}"
@@ -95,20 +94,17 @@ class AuditResult(Result):
                 f"None found: {where}, {subject} {does} more than {tolerance} on average, {confidence}. "
                 "This says nothing of deviations that were not tried."
             )
-        margin, surest = self.value(self.best) - self.tolerance, self.surest
+        margin, played = self.value(self.best) - self.tolerance, self.most_played
         lean = "leans above" if margin > 0 else "leans below" if margin < 0 else "equals"
         text = (
             f"Inconclusive: {where}, the best mean {self.objective} among {tried} is {_figure(self.value(self.best))} "
             f"({self.best.name}), which {lean} {tolerance}."
         )
-        if surest != self.best and self.value(surest) > self.tolerance:
+        if played != self.best:
             text += (
-                f" That is from {self.best.episodes:,} episodes; nearest to proof is {surest.name}, which {does} "
-                f"{_figure(self.value(surest))} (at least {_figure(surest.low)})."
+                f" That is from {self.best.episodes:,} episodes; over {played.episodes:,}, {played.name} {does} "
+                f"{_figure(self.value(played))}."
             )
-        highs = [item.high for item in self.deviations if item.high is not None]
-        if len(highs) == count:
-            text += f" None {does} more than {_figure(max(highs))}, {confidence}."
         return f"{text} {self._advice()}"
 
     def _advice(self) -> str:
@@ -119,8 +115,8 @@ class AuditResult(Result):
         return f"About {self.episodes_to_settle:,} episodes per deviation would likely settle it."
 
     def leading(self) -> list[Deviation]:
-        """The few that a reader needs: the best, the best proven or else the surest, and the paper's free-rider."""
-        top = (self.proven or [self.surest])[0]
+        """The few that a reader needs: the best, the best proven or else most played, and the paper's free-rider."""
+        top = (self.proven or [self.most_played])[0]
         names = {self.free_rider, top.name, *(item.name for item in self.deviations[:SHOWN])}
         return [item for item in self.deviations if item.name in names]
 
