@@ -129,7 +129,10 @@ class LinearGame(Game):
         return {"lshon": self.honest} | {kind.label: kind() for kind in (LinUCB, LinearThompson, EpsilonGreedy)}
 
     def without_sharing(self) -> Game:
-        return self.variant(LinearMechanism(), "none", n_agents=1)
+        mechanism = self.mechanism
+        if mechanism.prescribe is None and mechanism.radius_scale_for(self.settings) == 1:
+            return self.variant(LinearMechanism(), "none", n_agents=1)
+        return self.variant(n_agents=1)  # honest play means obeying this mechanism, not LSHON
 
     @property
     def assumes_a_round_per_pull(self) -> bool:

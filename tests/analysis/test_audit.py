@@ -121,6 +121,15 @@ def test_a_gain_that_needs_no_sharing_is_called_a_better_learner():
     assert not cheat.alone.is_as_large
 
 
+def test_learning_alone_is_measured_against_the_mechanisms_own_arms():
+    late = "greedy-running-after-16-pulls"
+    alone = collab_env.audit(mechanism="scored", deviations=late, episodes=200).alone
+    honest, deviant = (
+        collab_env.simulate(mechanism="scored", policies=policy, n_agents=1, episodes=200) for policy in (None, late)
+    )
+    assert alone.gain == pytest.approx(honest.regret - deviant.regret)
+
+
 def test_a_gain_from_forged_reports_is_not_called_learning():
     forger = "greedy-running-after-5-pulls+mimic"
     result = collab_env.audit(mechanism="monpen-calibrated", deviations=forger, episodes=300, penalty_cap=0)

@@ -68,7 +68,7 @@ def gain_alone(pairs: Pairs, top: Trial, budget: Work) -> Alone | None:
     trial = lonely.trial(top.name, top.profile[0])
     affordable = budget.times(ALONE_SHARE).buys(lonely.work_per_world([trial]))
     lonely.extend({trial: max(2, int(min(len(top), ALONE_EPISODES, affordable)))})
-    gain, se = trial.mean(parts.GAIN), trial.standard_error(parts.GAIN)
+    gain, se = trial.mean(parts.REGRET_SAVED), trial.standard_error(parts.REGRET_SAVED)  # whatever it is charged
     # A gain that comes from paying less is not learning, however well the deviation does alone.
     is_learning = top.mean(parts.REGRET_SAVED) >= AS_LARGE * top.mean(parts.GAIN)
     is_clear = len(trial) >= ALONE_FEWEST and gain > 2 * (se or 0)
