@@ -7,6 +7,7 @@ import numpy as np
 
 from collab_env.analysis.audit.evidence import Evidence
 from collab_env.analysis.audit.pairs import EVERYONE, Pairs, Trial
+from collab_env.analysis.audit.screening import Plan
 from collab_env.analysis.audit.work import Work
 
 FIRST_BATCH, MIN_BATCH = 32, 2
@@ -29,13 +30,14 @@ def confirm_each(pairs: Pairs, trials: list[Trial], episodes: int) -> None:
 class Confirmation:
     """Adds fresh worlds until the verdict is settled or the budget is spent."""
 
-    def __init__(self, evidence: Evidence, budget: Work, screening: Pairs, screened: list[Trial]) -> None:
+    def __init__(self, evidence: Evidence, budget: Work, screening: Pairs, plan: Plan) -> None:
         self.evidence, self.pairs, self.budget = evidence, evidence.pairs, budget
         self._spent_before = screening.spent
         self._hints = {
             trial.name: trial.values - evidence.tolerance * screening.honest.regret[: len(trial), EVERYONE]
-            for trial in screened
+            for trial in plan.ranked
         }
+        self._favourite = evidence.trials[0] if plan.reserved else None
         self._spent_on_leaders = 0.0
         self._moments: dict[tuple[Trial, int], tuple[float, float]] = {}
 
@@ -77,6 +79,8 @@ class Confirmation:
         affordable = [trial for trial in hopeful if self._share_of_left({trial: self.needed(trial)}) <= 1]
         if affordable:
             return [min(affordable, key=lambda trial: self.pairs.work_for({trial: self.needed(trial)}).seconds)]
+        if self._favourite in hopeful:  # its mean is noisy, and with so little of α no other could be proven
+            return [self._favourite]
         plausible = [trial for trial in undecided if self._shifted_mean(trial, +1) > 0] if hopeful else []
         fewest = min(map(len, plausible or undecided))
         return [trial for trial in plausible or undecided if len(trial) < GROWTH * fewest]

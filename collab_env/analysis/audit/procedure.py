@@ -78,7 +78,7 @@ def audit(
         pairs.most_rounds, pairs.most_stake = screening.most_rounds, screening.most_stake
         evidence = Evidence(pairs, trials, tolerance, plan.shares, plan.guessed_bar)
         if episodes is None:
-            Confirmation(evidence, allowance, screening, plan.ranked).run()
+            Confirmation(evidence, allowance, screening, plan).run()
         else:
             confirm_each(pairs, trials, episodes)
         ordered = sorted(trials, key=lambda trial: -trial.values.mean())
