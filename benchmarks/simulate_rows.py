@@ -9,6 +9,9 @@ import numpy as np
 
 import collab_env
 from benchmarks.timing import Row, command_seconds, cpu_seconds
+from collab_env.analysis.bundles import Bundle
+from collab_env.analysis.episodes import Episodes
+from collab_env.games import make_profile
 from collab_env.policies import Policy
 from examples.my_monpen import MyMonpen
 
@@ -28,6 +31,12 @@ class Greedy(Policy):
 
 def episodes_per_second(game, episodes, **options):
     return episodes / cpu_seconds(lambda: collab_env.simulate(game, episodes=episodes, jobs=1, **options))
+
+
+def shared_rate(game, deviation, runs=16):
+    """As an audit plays them, with each step's arms drawn once."""
+    request = Episodes(game, make_profile(game, {0: deviation}), 0, range(1), [[0]])
+    return runs / cpu_seconds(Bundle([request] * runs).play)
 
 
 def yardstick_rate(script, scenario):
@@ -53,6 +62,9 @@ def rows(yardstick, ratings):
                     ("yardstick", rate, plain, "episodes", least) if plain else ("built in", rate, honest, "episodes")
                 )
                 yield Row(f"`{scenario}`, a user's NumPy {name}", *reference)
+        if scenario == "linear-synthetic":
+            rate = shared_rate(game, deviation)
+            yield Row(f"`{scenario}`, 16 deviations on one world", "one deviator", rate, deviant, "episodes")
         if scenario == "linear-synthetic" and find_spec("mabwiser"):
             yield Row(
                 f"`simulate`, `{scenario}`", "MABWiser's LinUCB", honest, mabwiser_rate(game.settings), "episodes"
