@@ -22,15 +22,14 @@ def verdict_of(evidence: Evidence) -> Any:
 
 def episodes_to_settle(evidence: Evidence, ordered: list[Trial]) -> int | None:
     """If the means stay as they are: enough to prove the easiest gain, or else to clear the hardest deviation."""
-    gains: list[tuple[bool, float]] = []  # those that may be just lucky count only if there is no other
+    gains: list[tuple[int, float]] = []  # only the most played count, as the rest may be just lucky
     losses: list[float] = []
     for trial in ordered:
         excess = evidence.excess(trial)
         if not evidence.is_cleared(trial):
             needed = max(evidence.pairs_to_settle(trial, excess.mean(), excess.var()), 1.5 * len(trial))
             if excess.mean() > 0:
-                may_be_lucky = excess.mean() < 2 * excess.std() / math.sqrt(len(trial))
-                gains.append((may_be_lucky, needed * (1 + trial.unpaired)))
+                gains.append((-len(trial), needed * (1 + trial.unpaired)))
             else:
                 losses.append(needed)
     needed = min(gains)[1] if gains else max(losses)
