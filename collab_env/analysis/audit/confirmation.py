@@ -33,10 +33,7 @@ class Confirmation:
     def __init__(self, evidence: Evidence, budget: Work, screening: Pairs, plan: Plan) -> None:
         self.evidence, self.pairs, self.budget = evidence, evidence.pairs, budget
         self._spent_before = screening.spent
-        self._hints = {
-            trial.name: trial.values - evidence.tolerance * screening.honest.regret[: len(trial), EVERYONE]
-            for trial in plan.ranked
-        }
+        self._hints = {trial.name: screening.excess(trial, evidence.tolerance) for trial in plan.ranked}
         self._favourite = evidence.trials[0] if plan.reserved else None
         self._spent_on_leaders = 0.0
         self._moments: dict[tuple[Trial, int], tuple[float, float]] = {}

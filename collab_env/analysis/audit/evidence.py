@@ -73,7 +73,7 @@ class Evidence:
         return STAKE_MARGIN * self.pairs.most_stake
 
     def excess(self, trial: Trial) -> np.ndarray:
-        return trial.values - self.tolerance * self.pairs.honest.regret[: len(trial), EVERYONE]
+        return self.pairs.excess(trial, self.tolerance)
 
     def reach(self, trial: Trial) -> float:
         """The furthest from zero that a pair's excess can be."""

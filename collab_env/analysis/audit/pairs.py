@@ -73,6 +73,10 @@ class Pairs:
         worlds = range(self.first_world + start, self.first_world + stop)
         return Episodes(self.problem.game, profile, self.seed, worlds, (*self.problem.groups, range(len(profile))))
 
+    def excess(self, trial: Trial, tolerance: float) -> np.ndarray:
+        """Each pair's gain (or harm), less the tolerance's share of its honest regret."""
+        return trial.values - tolerance * self.honest.regret[: len(trial), EVERYONE]
+
     def work_for(self, targets: Mapping[Trial, float]) -> Work:
         """What `extend` would spend."""
         added = {trial: max(count - len(trial), 0) for trial, count in targets.items()}

@@ -109,9 +109,9 @@ class RunOff:
         is_tested = mean > 0 and len(leader) >= LEADER_TEST * self._pairs_to_prove(leader, mean, 0)
         if is_tested and self._is_cheap(leader):
             return []
-        to_beat = RIVAL_MARGIN * max(self._promise(leader), 0)
+        lead = max(self._promise(leader), 0)
+        to_beat, fallback = RIVAL_MARGIN * lead, FALLBACK * lead
         rivals = [trial for trial in self.ranked if trial is not leader and self._promise(trial, +2) > to_beat]
-        fallback = FALLBACK * max(self._promise(leader), 0)
         if any(trial is not leader and self._promise(trial) > fallback for trial in self.ranked):
             is_known = is_tested and self._estimate(leader, -1) >= (1 - LEADER_ERROR) * mean
         else:  # there is nothing to fall back on, so the proof itself may as well be the test
