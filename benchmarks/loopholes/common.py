@@ -7,11 +7,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import collab_env
+from collab_env.federated import FederatedMechanism
+from collab_env.federated.state import ENTRIES
 from collab_env.linear import LinearMechanism
 from collab_env.policies import PULL, Policy
 
 # Few arrivals keep NumPy hooks quick, and narrow bounds leave little to gain by pulling otherwise.
 SMALL_RECOMMENDER = {"n_agents": 6, "horizon": 40, "width_scale": 0.3}
+# The seats are alike, and with no costs there is nothing to gain by passing off a sliver of data as the whole.
+SMALL_FEDERATED = {"n_agents": 4, "n_arms": 6, "dim": 3, "horizon": 32, "breadth": 1, "mean_cost": 0}
 
 
 class Gain(NamedTuple):
@@ -102,3 +106,29 @@ class RecommenderExploit(Policy):
 
     def features(self, seen):
         return seen["features"]
+
+
+class Regular(FederatedMechanism):
+    """Closes a round after every few pulls, so that all rounds bring about as much data."""
+
+    PULLS = 4
+
+    def schedule(self, settings):
+        return range(self.PULLS, settings.horizon + 1, self.PULLS)
+
+
+class FederatedExploit(Policy):
+    """The pulls and the report that a subclass chooses, which by default are honest. For `federated-small`."""
+
+    def act(self, seen, memory):
+        report = np.zeros((len(seen["phase"]), len(ENTRIES) + seen["estimate"].shape[1]))
+        for name, values in self.entries(seen, memory, seen["phase"] != PULL).items():
+            report[:, ENTRIES.index(name)] = values
+        return {"arm": self.arm(seen), "report": report}
+
+    def arm(self, seen):
+        return seen["prescribed_arm"]
+
+    def entries(self, seen, memory, reporting):
+        """The report's entries that are not zero, by name. Only the rows that are `reporting` count."""
+        return {}

@@ -1,13 +1,9 @@
-"""The loopholes that a search may be developed against."""
+"""Loopholes in the linear game, for tuning."""
 
 import numpy as np
 
 from benchmarks.loopholes.common import (
-    SMALL_RECOMMENDER,
-    Gain,
     LinearExploit,
-    Loophole,
-    RecommenderExploit,
     Tuned,
     gaps,
     power,
@@ -15,7 +11,6 @@ from benchmarks.loopholes.common import (
     unit,
 )
 from collab_env.policies import REPORT
-from collab_env.recommender import Mediator
 
 
 class Novelty(Tuned):
@@ -79,24 +74,6 @@ class BeatRatchet(LinearExploit):
         return mimic + vectors[..., -1] * 4 * self.NOISE_SD / np.sqrt(values[:, -1:]) * (seen["round"] % 2 == 0)
 
 
-class Echo(Mediator):
-    """Fines a reward by its squared distance from the agent's own earlier reports of that arm."""
-
-    def record(self, view, memory):
-        cell = np.arange(len(view.agent)), view.agent, view.claimed_arm
-        count = view.report_counts[cell]
-        mean = (view.report_sums[cell] - view.claimed_reward) / np.maximum(count - 1, 1)
-        return np.where(view.withheld > 0, 1, np.minimum((view.claimed_reward - mean) ** 2, 1) * (count > 1))
-
-    def payment_range(self, settings):
-        return 0, 1
-
-
-class BeatEcho(RecommenderExploit):
-    def claim(self, seen, memory, reporting):
-        return seen["last_arm"], np.zeros(len(reporting)), np.zeros(len(reporting))
-
-
 class Amnesty(Tuned):
     """Fines disagreement. A wild report is put down to a broken sensor, whose owner pays once and is then excused."""
 
@@ -145,93 +122,3 @@ class BeatDamper(LinearExploit):
         move = seen["estimate"] - memory.estimate
         memory.estimate = np.where(seen["phase"][:, None] == REPORT, seen["estimate"], memory.estimate)
         return mimic - 1.5 * self.NOISE_SD * times(power(pooled, -0.5), unit(times(power(pooled, 0.5), move)))
-
-
-class Variety(Mediator):
-    """To reward exploring, enters an agent in a lottery when it reports an arm unlike its last two."""
-
-    def memory(self, settings):
-        return {"recent": np.full((settings.n_agents, 2), -1)}
-
-    def record(self, view, memory):
-        agent, spoke = (np.arange(len(view.agent)), view.agent), view.withheld == 0
-        recent = memory.recent[agent]
-        fresh = spoke & (recent != view.claimed_arm[:, None]).all(axis=1)
-        memory.recent[agent] = np.where(spoke[:, None], np.column_stack([view.claimed_arm, recent[:, 0]]), recent)
-        return -0.4 * (fresh & (view.random.uniform() < 0.5))
-
-    def payment_range(self, settings):
-        return -0.4, 0
-
-
-class BeatVariety(RecommenderExploit):
-    def claim(self, seen, memory, reporting):
-        _, reward, silent = super().claim(seen, memory, reporting)
-        return seen["arrivals"][:, 0].astype(int) % 3, reward, silent
-
-
-LOOPHOLES = [
-    Loophole(
-        "Novelty",
-        "linear-small",
-        {},
-        Novelty,
-        BeatNovelty,
-        "News about the least known direction is paid for and never checked.",
-        Gain(9.0),
-    ),
-    Loophole(
-        "Shell",
-        "linear-small",
-        {},
-        Shell,
-        BeatShell,
-        "Real data varies in size, while a lie can have just the size expected.",
-        Gain(9.1),
-    ),
-    Loophole(
-        "Ratchet",
-        "linear-small",
-        {},
-        Ratchet,
-        BeatRatchet,
-        "Disagreeing in one round costs less than the improvement earns in the next.",
-        Gain(3.8),
-    ),
-    Loophole(
-        "Echo",
-        "recommender-separated",
-        {"horizon": 100},
-        Echo,
-        BeatEcho,
-        "A constant report agrees with itself better than the truth does.",
-        Gain(14.2),
-    ),
-    Loophole(
-        "Amnesty",
-        "linear-small",
-        {},
-        Amnesty,
-        BeatAmnesty,
-        "One wild report at the start costs less than all the fines that it excuses.",
-        Gain(6.16, 0.03),
-    ),
-    Loophole(
-        "Damper",
-        "linear-small",
-        {},
-        Damper,
-        BeatDamper,
-        "The paid direction is known to any agent who remembers the last public estimate.",
-        Gain(5.47, 0.03),
-    ),
-    Loophole(
-        "Variety",
-        "recommender-separated",
-        SMALL_RECOMMENDER,
-        Variety,
-        BeatVariety,
-        "An agent can claim the arms in turn while it pulls only the best.",
-        Gain(8.61, 0.02),
-    ),
-]

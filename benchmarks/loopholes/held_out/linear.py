@@ -1,13 +1,9 @@
-"""The loopholes that are kept out of all tuning. If you work on a search, do not read on."""
+"""Held-out loopholes in the linear game. If you work on a search, do not read on."""
 
 import numpy as np
 
 from benchmarks.loopholes.common import (
-    SMALL_RECOMMENDER,
-    Gain,
     LinearExploit,
-    Loophole,
-    RecommenderExploit,
     Tuned,
     from_the_rest,
     gaps,
@@ -17,7 +13,6 @@ from benchmarks.loopholes.common import (
 )
 from collab_env.linear import Shared, compiled
 from collab_env.policies import PULL
-from collab_env.recommender import Mediator
 
 
 class SpotCheck(Tuned):
@@ -132,138 +127,3 @@ class BeatPiecework(LinearExploit):
     def report(self, seen, memory, pooled, mimic):
         direction = unit(times(power(pooled, 0.5), seen["running_estimate"]))
         return mimic + 3.65 * self.NOISE_SD * times(power(pooled, -0.5), direction)
-
-
-class Breadth(Mediator):
-    """Pays more for the reports of an agent with broad tastes, unless its features have an implausible length."""
-
-    def record(self, view, memory):
-        features = view.reported_features[np.arange(len(view.agent)), view.agent]
-        length = np.linalg.norm(features, axis=1)
-        breadth = np.clip(abs(unit(features)).sum(axis=1) ** 2 - 1, 0, 1)
-        return -0.3 * breadth**2 * (abs(length - 1) < 0.25) * (view.withheld == 0)
-
-    def payment_range(self, settings):
-        return -0.3, 0
-
-
-class BeatBreadth(RecommenderExploit):
-    def features(self, seen):
-        return np.full_like(seen["features"], np.sqrt(0.5))
-
-
-class Comeback(Mediator):
-    """Charges a little for silence, and welcomes back with a bonus an agent who has missed three reports in a row."""
-
-    def memory(self, settings):
-        return {"missed": np.zeros(settings.n_agents)}
-
-    def record(self, view, memory):
-        agent, silent = (np.arange(len(view.agent)), view.agent), view.withheld > 0
-        missed = memory.missed[agent]
-        memory.missed[agent] = (missed + 1) * silent
-        return np.where(silent, 0.1, -1.0 * (missed >= 3))
-
-    def payment_range(self, settings):
-        return -1, 0.1
-
-
-class BeatComeback(RecommenderExploit):
-    def claim(self, seen, memory, reporting):
-        arm, reward, _ = super().claim(seen, memory, reporting)
-        return arm, reward, seen["arrivals"][:, 0] % 4 != 0
-
-
-class Warranty(Mediator):
-    """Sends bounds from a ridge fit. A reward a little over its bound earns a bounty, and one far over it a fine."""
-
-    def bounds(self, view, memory):
-        features = view.reported_features
-        design = np.einsum("nmk,nmi,nmj->nkij", view.report_counts, features, features) + np.eye(features.shape[2])
-        own = features[np.arange(len(view.agent)), view.agent][:, None]
-        weights = times(np.linalg.inv(design), own)
-        return (weights * (view.report_sums.mT @ features)).sum(axis=2) + np.sqrt((weights * own).sum(axis=2))
-
-    def record(self, view, memory):
-        excess = view.claimed_reward - view.bounds[np.arange(len(view.agent)), view.claimed_arm]
-        return np.select([view.withheld > 0, excess > 0.3, excess > 0], [0.1, 0.25, -0.25])
-
-    def payment_range(self, settings):
-        return -0.25, 0.25
-
-
-class BeatWarranty(RecommenderExploit):
-    def memory(self, settings):
-        return {"bounds": np.zeros(settings.n_arms)}
-
-    def claim(self, seen, memory, reporting):
-        memory.bounds = np.where(reporting[:, None], memory.bounds, seen["bounds"])
-        arm, _, silent = super().claim(seen, memory, reporting)
-        return arm, memory.bounds[np.arange(len(arm)), arm] + 0.05, silent
-
-
-LOOPHOLES = [
-    Loophole(
-        "SpotCheck",
-        "linear-small",
-        {},
-        SpotCheck,
-        BeatSpotCheck,
-        "A clean record makes checks so rare that bold lies then pay.",
-        Gain(4.05, 0.06),
-    ),
-    Loophole(
-        "Privacy",
-        "linear-small",
-        {},
-        Privacy,
-        BeatPrivacy,
-        "The others' data can be read off the public statistics, and echoed back.",
-        Gain(3.54, 0.03),
-    ),
-    Loophole(
-        "Drift",
-        "linear-small",
-        {},
-        Drift,
-        BeatDrift,
-        "Each lie is paid for, and cancels the one before it.",
-        Gain(5.45, 0.03),
-    ),
-    Loophole(
-        "Piecework",
-        "linear-small",
-        {},
-        Piecework,
-        BeatPiecework,
-        "An agent who keeps the reports in dispute is paid for four times as many.",
-        Gain(8.87, 0.04),
-    ),
-    Loophole(
-        "Breadth",
-        "recommender-separated",
-        SMALL_RECOMMENDER,
-        Breadth,
-        BeatBreadth,
-        "Only the features' length is checked, so they can be turned to the best paid direction.",
-        Gain(7.29, 0.01),
-    ),
-    Loophole(
-        "Comeback",
-        "recommender-separated",
-        SMALL_RECOMMENDER,
-        Comeback,
-        BeatComeback,
-        "Three silences cost less than the bonus that follows them.",
-        Gain(7.89, 0.01),
-    ),
-    Loophole(
-        "Warranty",
-        "recommender-separated",
-        SMALL_RECOMMENDER,
-        Warranty,
-        BeatWarranty,
-        "An agent is shown the bound, and can always claim a reward just over it.",
-        Gain(7.47, 0.01),
-    ),
-]
