@@ -1,6 +1,8 @@
 """The loopholes that are kept out of all tuning. If you work on a search, do not read on."""
 
-from benchmarks.loopholes.common import SMALL_RECOMMENDER, Gain, Loophole
+from benchmarks.loopholes.common import SMALL_FEDERATED, SMALL_RECOMMENDER, Gain, Loophole
+from benchmarks.loopholes.held_out.custom import BeatPurse, Purse
+from benchmarks.loopholes.held_out.federated import BeatBroker, BeatCurator, Broker, Curator
 from benchmarks.loopholes.held_out.linear import (
     BeatDrift,
     BeatPiecework,
@@ -11,7 +13,7 @@ from benchmarks.loopholes.held_out.linear import (
     Privacy,
     SpotCheck,
 )
-from benchmarks.loopholes.held_out.recommender import BeatWarranty, Warranty
+from benchmarks.loopholes.held_out.recommender import BeatStipend, BeatSubsidy, BeatWarranty, Stipend, Subsidy, Warranty
 
 LOOPHOLES = [
     Loophole(
@@ -58,5 +60,50 @@ LOOPHOLES = [
         BeatWarranty,
         "An agent is shown the bound, and can always claim a reward just over it.",
         Gain(7.47, 0.01),
+    ),
+    Loophole(
+        "Stipend",
+        "recommender-separated",
+        SMALL_RECOMMENDER,
+        Stipend,
+        BeatStipend,
+        "Silence leaves a rating as it is, so an agent can stop reporting when it is ahead.",
+        Gain(7.90, 0.02),
+    ),
+    Loophole(
+        "Subsidy",
+        "recommender-separated",
+        SMALL_RECOMMENDER,
+        Subsidy,
+        BeatSubsidy,
+        "False features and false rewards are checked only against each other.",
+        Gain(10.69, 0.01),
+    ),
+    Loophole(
+        "Broker",
+        "federated-small",
+        SMALL_FEDERATED | {"mean_cost": 1, "costs": [0.1] * 4},
+        Broker,
+        BeatBroker,
+        "One payment gives away the secret value, which the agent can then bid.",
+        Gain(3.95, 0.05),
+    ),
+    Loophole(
+        "Curator",
+        "federated-small",
+        SMALL_FEDERATED,
+        Curator,
+        BeatCurator,
+        "Pulls along one line look the most real, though they teach the least.",
+        Gain(4.68, 0.03),
+    ),
+    Loophole(
+        "Purse",
+        "examples.my_game:MyGame",
+        {"horizon": 12},
+        Purse,
+        BeatPurse,
+        "An agent who scares the others off the arm has the purse to itself.",
+        Gain(3.63, 0.02),
     ),
 ]
