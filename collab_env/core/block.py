@@ -14,6 +14,7 @@ LINE = 8  # words in a cache line
 
 Shapes = Mapping[str, tuple[int, ...]]
 Index = Any  # an integer, a slice or an array of integers
+ALL = slice(None)
 
 
 def row_words(view: View, shapes: Shapes) -> int:
@@ -86,8 +87,8 @@ class Block:
 
     def index(self, rows: np.ndarray) -> Index:
         """An index for the rows that avoids copying when it can."""
-        is_all = rows is self.all_rows or (len(rows) == self.n_rows and (rows == self.all_rows).all())
-        return slice(None) if is_all else rows
+        is_all = rows is self.all_rows or (len(rows) == self.n_rows and every(rows == self.all_rows))
+        return ALL if is_all else rows
 
     def holds(self, array: Any) -> bool:
         """Whether an array is a view of this block."""
@@ -115,7 +116,9 @@ class Block:
 class Gathered:
     """Named values for some worlds, each fetched on first use. Both `x.name` and `x["name"]` work."""
 
-    def __init__(self, names: Any, fetch: Callable[[str], Any]) -> None:
+    def __init__(self, names: Any, fetch: Callable[[str], Any], at_hand: Mapping[str, Any] | None = None) -> None:
+        if at_hand:
+            self.__dict__.update(at_hand)
         self._names, self._fetch = names, fetch
 
     def __getattr__(self, name: str) -> Any:
@@ -136,17 +139,23 @@ class Memory(Gathered):
     """A block's arrays, or those with some `names`, for some rows. Changes are written back after a `with` block."""
 
     def __init__(self, block: Block, rows: Index, label: str = "memory", names: Iterable[str] | None = None) -> None:
-        arrays = block.arrays if names is None else {name: block[name] for name in names}
-        super().__init__(arrays, lambda name: block[name][rows])
-        self._rows, self._label = rows, label
+        arrays = self._names = block.arrays if names is None else {name: block[name] for name in names}
+        self._fetch = arrays.__getitem__ if rows is ALL else lambda name: arrays[name][rows]
+        self._block, self._rows, self._label = block, rows, label
 
     def __enter__(self) -> "Memory":
         return self
 
     def __exit__(self, error: object, *_: object) -> None:
+        if error is not None:
+            return
+        arrays, changed = self._names, []
         for name, value in vars(self).items():
-            if error is None and name[0] != "_":
-                self._store(name, np.asarray(value))
+            if name[0] != "_" and (name not in arrays or value is not arrays[name]):
+                # One value may be a view of an array that another is about to overwrite.
+                changed.append((name, _detached(value, self._block) if self._rows is ALL else value))
+        for name, value in changed:
+            self._store(name, np.asarray(value))
 
     def _store(self, name: str, value: np.ndarray) -> None:
         where = f"{self._label}.{name}"
@@ -158,6 +167,30 @@ class Memory(Gathered):
         if array.dtype.kind == "i" and value.dtype.kind == "f":
             raise InputError(f"{where} holds integers. To store fractions, declare it with floats.")
         array[self._rows] = value
+
+
+def call_with_memory(method: Callable[[Any, Any], Any], shown: Any, block: Block, rows: Index) -> Any:
+    """`method(shown, memory)`. With all the rows it works on the block itself, to the same effect as on a copy."""
+    with Memory(block, rows) as memory:
+        result = method(shown, memory)
+        return _detached(result, block) if rows is ALL and result is not None and block.arrays else result
+
+
+def _detached(value: Any, block: Block) -> Any:
+    """The value, with a copy in place of each view of the block."""
+    if isinstance(value, np.ndarray):
+        return value.copy() if value.base is not None and block.holds(value) else value
+    if isinstance(value, dict):
+        return {name: _detached(part, block) for name, part in value.items()}
+    if isinstance(value, tuple | list):
+        parts = [_detached(part, block) for part in value]
+        return getattr(value, "_make", type(value))(parts)
+    return value
+
+
+def every(flags: np.ndarray) -> bool:
+    """`flags.all()`, which for a small array takes several times as long. Checks at every step use this."""
+    return np.count_nonzero(flags) == flags.size
 
 
 def read_only(array: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from collab_env.core.block import Index
+from collab_env.core.block import Index, every
 
 Arrays = Mapping[str, np.ndarray]
 Reader = Callable[[Arrays, Index, Index], Any]
@@ -62,6 +62,14 @@ class Observations(Mapping[str, np.ndarray]):
             value = entry.read(self._state, self._slots, self._agents)
             self._values[name] = np.asarray(value, np.int64 if entry.choices else np.float64)
         return self._values[name]
+
+    def once_per_world(self, name: str) -> np.ndarray:
+        """An entry that agents share, with one row for each run of pairs from one world, if the runs are as long."""
+        slots, entry = self._slots, self._entries[name]
+        run = np.count_nonzero(slots == slots[0])
+        if entry.is_own or len(slots) % run or not every(slots.reshape(-1, run) == slots[::run, None]):
+            return self[name]
+        return entry.read(self._state, slots[::run], self._agents[::run])
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._entries)

@@ -13,7 +13,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from collab_env.core.block import Block, Index, Memory, read_only
+from collab_env.core.block import Block, Index, call_with_memory, read_only
 from collab_env.core.compiled.control import REPORT, WAIT
 from collab_env.core.compiled.draws import POLICY
 from collab_env.core.random import KeyedRandom
@@ -181,8 +181,7 @@ class Playing:
         self.memory.reset(rows)
 
     def act(self, observations: Observation, rows: np.ndarray) -> Action:
-        with Memory(self.memory, rows) as memory:
-            return self.policy.act(observations, memory)
+        return call_with_memory(self.policy.act, observations, self.memory, self.memory.index(rows))
 
 
 def as_batch(observation: Observation) -> Observation:

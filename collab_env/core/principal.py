@@ -1,12 +1,13 @@
 """A mechanism at work in a batch of worlds: its memory, what it is shown, and the checks on what it returns."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from collab_env.core import actions
-from collab_env.core.block import Block, Gathered, Memory, read_only
+from collab_env.core.block import ALL, Block, Gathered, call_with_memory, every, read_only
 from collab_env.core.compiled.draws import MECHANISM
 from collab_env.core.mechanism import compiled
 from collab_env.core.random import KeyedRandom
@@ -35,8 +36,7 @@ class Principal:
         ]
 
     def call(self, method: Callable[..., Any], view: Any, slots: np.ndarray) -> Any:
-        with Memory(self.memory, self._state.index(slots)) as memory:
-            return method(view, memory)
+        return call_with_memory(method, view, self.memory, self._state.index(slots))
 
     def random(self, slots: np.ndarray, hook: str | None = None) -> KeyedRandom:
         """Draws for this moment, that differ between each hook and the settlement."""
@@ -51,17 +51,28 @@ class Principal:
     def call_hook(self, hook: str, slots: np.ndarray, **derived: Callable[[], Any]) -> Any:
         """Call a NumPy hook with the public fields of the slots."""
         rows = self._state.index(slots)
-        derived |= {"settings": lambda: self.game.settings, "random": lambda: self.random(slots, hook)}
-        view = Gathered(
-            [*self._shown, *derived],
-            lambda name: derived[name]() if name in derived else read_only(self._state[name][rows]),
-        )
-        return self.call(getattr(self.game.mechanism, hook), view, slots)
+
+        def fetch(name: str) -> Any:
+            if name in derived:
+                return derived[name]()
+            return self.random(slots, hook) if name == "random" else read_only(self._state[name][rows])
+
+        at_hand = self._at_hand if rows is ALL else {"settings": self.game.settings}
+        view = Gathered([*self._shown, *derived, "settings", "random"], fetch, at_hand)
+        return call_with_memory(getattr(self.game.mechanism, hook), view, self.memory, rows)
+
+    @cached_property
+    def _at_hand(self) -> dict[str, Any]:
+        """What a hook is shown of all the worlds at once, which needs no copy."""
+        return {name: read_only(self._state[name].view()) for name in self._shown} | {"settings": self.game.settings}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_at_hand"}  # a copy has its own state
 
     def checked(self, values: Any, shape: tuple[int, ...], method: str, allow_infinity: bool = False) -> np.ndarray:
         who = f"{self.game.mechanism_name}.{method}"
         values = actions.numbers(values, shape, f"The result of {who}")
-        if not (values > -np.inf if allow_infinity else np.isfinite(values)).all():
+        if not every(values > -np.inf if allow_infinity else np.isfinite(values)):
             raise InputError(f"{who} returned NaN or {'minus ' * allow_infinity}infinity.")
         return values
 

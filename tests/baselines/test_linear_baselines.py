@@ -13,8 +13,8 @@ from numpy.linalg import det, inv
 from collab_env import InputError, linear_bandit_v0, make_game, simulate
 from collab_env.execution.episodes import Episodes
 from collab_env.linear.baselines import Isolated
-from collab_env.linear.baselines.ridge import Ridge
-from collab_env.policies import PULL, DisLinUCB, EpsilonGreedy, LinearThompson, LinUCB, Policy
+from collab_env.linear.baselines.ridge import Ridges
+from collab_env.policies import PULL, DisLinUCB, EpsilonGreedy, LinearThompson, LinUCB, Mixture, Policy
 
 SIZES = {"n_agents": 3, "n_arms": 6, "dim": 3, "horizon": 60, "ridge": 0.7, "noise_var": 0.3, "assumed_noise_var": 2}
 
@@ -131,8 +131,49 @@ def test_the_chosen_arm_has_the_highest_bound(dim, n_arms, pulls, ridge, radius)
     design = past.swapaxes(1, 2) @ past
     inverse = inv(design + ridge * np.eye(dim))
     bounds = (arms @ inverse @ results[..., None])[..., 0] + radius * np.sqrt((arms @ inverse * arms).sum(axis=2))
-    chosen = Ridge(design, results, ridge).best_arms(arms, radius)
-    np.testing.assert_allclose(bounds[range(5), chosen], bounds.max(axis=1), atol=1e-7)
+    rows, at_once, in_turn = np.arange(5), Ridges(5, dim, ridge), Ridges(5, dim, ridge)
+    at_once.refit(rows, design)
+    for pulled in past.swapaxes(0, 1):
+        in_turn.best_arms(rows, arms, in_turn.update(rows, pulled.copy(), results), radius)
+    for ridges in at_once, in_turn:
+        chosen = ridges.best_arms(rows, arms, ridges.update(rows, np.zeros((5, dim)), results), radius)
+        np.testing.assert_allclose(bounds[rows, chosen], bounds.max(axis=1), atol=1e-7)
+        np.testing.assert_allclose(ridges.information, -np.linalg.slogdet(ridge * inverse)[1], atol=1e-7)
+
+
+def fitted_afresh(kind):
+    """A subclass with its own `act` keeps no regression between steps."""
+    return type("Afresh", (kind,), {"act": lambda self, *arguments: kind.act(self, *arguments)})()
+
+
+@pytest.mark.parametrize("kind", [LinUCB, LinearThompson, EpsilonGreedy])
+@pytest.mark.parametrize("changes", [{"n_arms": 90, "dim": 11}, {"arms": "fixed", "ridge": 1e-3}, {"noise_var": 0}])
+def test_a_kept_regression_chooses_as_a_fresh_one_does(kind, changes):
+    game = make_game(**SIZES | {"horizon": 300} | changes)
+    kept, fresh = (
+        Episodes(game, [Mixture([(policy, 2), (game.honest, 1)])] * 3, 1, range(4), [[0], [1], [2]]).play().regret
+        for policy in (kind(), fitted_afresh(kind))
+    )
+    np.testing.assert_allclose(kept, fresh)
+
+
+def test_a_baseline_learns_from_the_arms_really_pulled_when_its_advice_is_not_taken():
+    class Wayward(LinUCB):
+        def seat(self, env):
+            advise = super().seat(env)
+
+            def act(seen):
+                action = advise(seen)
+                if seen["phase"] == PULL:
+                    advice.append(action["arm"])
+                return action | {"arm": 0} if seen["time"][0] % 7 == 3 else action
+
+            return act if next(seats) == 0 else advise
+
+    advice, seats = [], iter(range(3))
+    steps = list(with_statistics(history(Wayward())))
+    assert advice == [oful_arm(seen["arms"], design, results, 1 / 60**2) for seen, _, design, results in steps]
+    assert advice != [arm for _, arm, _, _ in steps]
 
 
 def recorded_world(game, seed, world):

@@ -6,6 +6,7 @@ import pytest
 from collab_env.core.policy import LEARNER
 from collab_env.core.registry import make_game
 from collab_env.learning.players import make_profile
+from collab_env.linear import LinearMechanism
 from tests.support import EVERY_MECHANISM, MODULES, played, small_env
 
 
@@ -75,3 +76,22 @@ def test_every_way_to_seat_a_strategy_agrees(name, way):
         engine.delegate(slots, 0, strategy.knobs, 3)
         engine.advance(slots)
     assert costs(engine) == pytest.approx(costs(played(game, profile, 3, range(4))))
+
+
+class Deferred(LinearMechanism):
+    """Levies each fine two rounds late. What it reads from its memory it then replaces there."""
+
+    def memory(self, settings):
+        return dict.fromkeys(("newer", "older"), np.zeros(settings.n_agents))
+
+    def penalties(self, round, memory):
+        newer, due = memory.newer, memory.older
+        memory.newer, memory.older = 0 * newer + round.index[:, None] + 1, newer
+        return due
+
+
+@pytest.mark.parametrize("worlds", [[0], range(9)])
+def test_what_is_read_from_memory_survives_an_assignment(worlds):
+    totals = played(make_game("linear-small", Deferred()), None, 3, worlds).totals()
+    assert totals.rounds.min() > 3
+    assert np.array_equal(totals.penalty[:, 0], (totals.rounds - 2) * (totals.rounds - 1) / 2)

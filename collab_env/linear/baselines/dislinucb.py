@@ -11,7 +11,7 @@ from collab_env.core.policy import LEARNER
 from collab_env.errors import InputError
 from collab_env.linear.baselines.isolated import Isolated
 from collab_env.linear.baselines.parameters import Parameters
-from collab_env.linear.baselines.ridge import Ridge
+from collab_env.linear.baselines.ridge import Ridges
 
 
 class TeamOutcomes(NamedTuple):
@@ -44,29 +44,35 @@ class DisLinUCB(Parameters):
         engine = closed.engine([LEARNER] * n_agents, count)
         engine.reset(seed, np.array(worlds))
         slots, agents = np.repeat(engine.slots, n_agents), np.tile(np.arange(n_agents), count)
-        # What each agent has from the others, and how things stood at each world's last synchronisation.
-        others = [np.zeros((count, n_agents, dim, dim)), np.zeros((count, n_agents, dim))]
+        rows, ridges = np.arange(len(slots)), Ridges(len(slots), dim, settings.ridge)
+        # The results that each agent has from the others, and how things stood at each world's last synchronisation.
+        others, pulled, nothing = np.zeros((3, len(slots), dim))
         last_time, last_information, synchronisations = np.zeros(count), np.zeros(count), np.zeros(count, np.int64)
-
-        def fit(own: list[np.ndarray]) -> Ridge:
-            design, results = (mine + theirs for mine, theirs in zip(own, others, strict=True))
-            return Ridge(design.reshape(-1, dim, dim), results.reshape(-1, dim), settings.ridge)
 
         for time in range(settings.horizon + 1):
             engine.advance()
             seen = engine.observe(slots, agents)
-            own = [seen["own_design"].reshape(others[0].shape), seen["own_results"].reshape(others[1].shape)]
-            fitted = fit(own)
-            learnt = fitted.information.reshape(count, n_agents).max(axis=1) - last_information
+            own = seen["own_results"]
+            estimates = ridges.update(rows, pulled, own + others)
+            learnt = ridges.information.reshape(count, n_agents).max(axis=1) - last_information
             if (due := learnt * (time - last_time) > threshold).any():
-                for mine, theirs in zip(own, others, strict=True):
-                    theirs[due] = mine[due].sum(axis=1, keepdims=True) - mine[due]
-                fitted = fit(own)
-                last_time[due], last_information[due] = time, fitted.information[::n_agents][due]
+                pooling = rows[due[slots]]
+                designs = engine.observe(slots[pooling], agents[pooling])["own_design"]
+                ridges.refit(pooling, _pooled(designs, n_agents))
+                others[pooling] = (results := _pooled(own[pooling], n_agents)) - own[pooling]
+                estimates[pooling] = ridges.update(pooling, nothing[pooling], results)
+                last_time[due], last_information[due] = time, ridges.information[::n_agents][due]
                 synchronisations += due
             if time < settings.horizon:
-                radius = fitted.radius(settings.noise_var, pulls) if settings.radius is None else settings.radius
-                arms = engine.observe(engine.slots, agents[::n_agents])["arms"]
-                engine.submit(slots, agents, {"arm": fitted.best_arms(arms, radius)})
+                radius = ridges.radius(rows, settings.noise_var, pulls) if settings.radius is None else settings.radius
+                arms = seen.once_per_world("arms")
+                chosen = ridges.best_arms(rows, arms, estimates, radius)
+                pulled = arms[slots, chosen]
+                engine.submit(slots, agents, {"arm": chosen})
         # A synchronisation takes a matrix and a vector up from each agent, and the same down.
         return TeamOutcomes(engine.totals().regret, synchronisations, 2.0 * (dim**2 + dim) * synchronisations)
+
+
+def _pooled(values: np.ndarray, n_agents: int) -> np.ndarray:
+    """Each row becomes the sum over its world's agents."""
+    return values.reshape(-1, n_agents, *values.shape[1:]).sum(axis=1).repeat(n_agents, axis=0)
