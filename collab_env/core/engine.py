@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from collab_env.core import actions
-from collab_env.core.block import Block, Index
+from collab_env.core.block import Block, Index, every
 from collab_env.core.compiled import control, draws
 from collab_env.core.compiled.control import ASKING, DONE, FAILED, FIRST_HOOK, PAUSED, REPORT_LIMIT, SETTLING
 from collab_env.core.observations import Observations, read_one
@@ -81,34 +81,39 @@ class Engine(ABC):
 
         A world that was asking goes on with the actions last submitted or delegated.
         """
-        slots = self.slots if slots is None else np.ascontiguousarray(slots, np.int64)
-        if slots is not self.slots and slots.size and not 0 <= slots.min() <= slots.max() < self.n_worlds:
+        if slots is None or slots is self.slots:
+            slots = self.slots
+        elif not every((slots := np.ascontiguousarray(slots, np.int64)).view(np.uint64) < self.n_worlds):
             raise InputError(f"Slots must be from 0 to {self.n_worlds - 1}.")
         plan, resting = self._plan, DONE | PAUSED | (0 if self._seating.consulted else ASKING)
         plan[control.UNTIL] = until
         while (reasons := self._run(plan, slots)) & ~resting:
-            slots = self._serve(slots, reasons & ~resting)
+            slots = self._serve(slots, reasons, reasons & ~resting)
 
-    def _serve(self, slots: np.ndarray, reasons: int) -> np.ndarray:
+    def _serve(self, slots: np.ndarray, reasons: int, needs: int) -> np.ndarray:
         """Do what each stopped world needs, and return those that can go on."""
-        if reasons & FAILED:
+        if needs & FAILED:
             raise InputError(
                 f"A compiled hook of {self.game.mechanism_name} raised the error shown above, or set an arm that does "
                 "not exist, a bound that is NaN, or a penalty outside its payment_range."
             )
-        status = self.state["status"][slots]
-        goes_on = status & reasons != 0
-        if reasons & SETTLING:
-            self._settle(_where(slots, status == SETTLING))
+        status = self.state["status"][slots] if reasons.bit_count() > 1 else None
+
+        def stopped_for(some: int) -> np.ndarray:
+            return slots if status is None or some == reasons else slots[status & some != 0]
+
+        if needs & SETTLING:
+            self._settle(stopped_for(SETTLING))
         for number, hook in enumerate(self.hooks):
-            if reasons & FIRST_HOOK << number:
-                self._run_numpy_hook(hook, _where(slots, status == FIRST_HOOK << number))
-        if reasons & ASKING:
-            asked_slots, agents = self.asked(_where(slots, status == ASKING))
+            if needs & FIRST_HOOK << number:
+                self._run_numpy_hook(hook, stopped_for(FIRST_HOOK << number))
+        going_on = stopped_for(needs)
+        if needs & ASKING:
+            asked_slots, agents = self.asked(stopped_for(ASKING))
             self._seating.consult(self, asked_slots, agents)
-            if (learners := self.is_learner[agents]).any():
-                goes_on &= ~np.isin(slots, asked_slots[learners])
-        return _where(slots, goes_on)
+            if np.count_nonzero(learners := self.is_learner[agents]):
+                return going_on[~np.isin(going_on, asked_slots[learners])]
+        return going_on
 
     @property
     def done(self) -> np.ndarray:
@@ -116,6 +121,8 @@ class Engine(ABC):
 
     def asked(self, slots: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The (slot, agent) pairs that must act, among slots that are asking."""
+        if len(outside := self._seating.outside) == 1:
+            return slots, np.full(len(slots), min(outside))
         rows, state = self.state.index(slots), self.state
         positions, agents = np.nonzero((state["role"][rows] == control.EXTERNAL) & (state["delegated"][rows] == 0))
         return slots[positions], agents
@@ -170,25 +177,30 @@ class Engine(ABC):
             reports = np.array([action["report"] for action in everyones])
         except (LookupError, TypeError, ValueError):
             return False
-        inbox = self.state.arrays["action_report"][slot]
+        state = self.state.arrays
+        inbox = state["action_report"][slot]
         if not (
             sum(map(len, everyones)) == 2 * len(arms)
             and PLAIN_INTEGERS.issuperset(map(type, arms))
-            and 0 <= min(arms) <= max(arms) < self.game.settings.n_arms
+            and self._arms.issuperset(arms)
             and reports.shape == inbox.shape
             and reports.dtype.char in "df"
         ):
             return False
         inbox[...] = reports
-        self.state.arrays["action_arm"][slot] = arms
+        state["action_arm"][slot] = arms
         return bool(np.vdot(inbox, inbox) <= REPORT_LIMIT**2)
+
+    @cached_property
+    def _arms(self) -> frozenset[int]:
+        return frozenset(range(self.game.settings.n_arms))
 
     def delegate(self, slots: Index, agents: Index, knobs: np.ndarray, decisions: Any = 1) -> None:
         """Leave this decision, and further ones up to `decisions` in all, to scripted strategies with these knobs.
 
         In a game with rounds, a closing round ends the delegation, so that the agent is asked for its report.
         """
-        if not np.isfinite(knobs).all() or np.min(decisions) < 1:
+        if not (every(np.isfinite(knobs)) and every(np.greater_equal(decisions, 1))):
             raise InputError("Delegated knobs must be finite, and must hold for at least one decision.")
         self.state["knobs"][slots, agents] = knobs
         self.state["delegated"][slots, agents] = decisions
@@ -216,9 +228,9 @@ class Engine(ABC):
         return accrued
 
     def collect_one(self, slot: int, first: int, count: int) -> list[list[float]]:
-        """`collect` for a run of agents in one world, as Python numbers."""
+        """`collect` for a run of agents in one world, as a list of Python numbers for each term."""
         losses = self.state.arrays["losses"][slot, first : first + count, self._uncollected]
-        accrued = losses.tolist()
+        accrued = losses.T.tolist()
         losses.fill(0.0)
         return accrued
 
@@ -247,8 +259,3 @@ class Engine(ABC):
     @abstractmethod
     def _rounds(self) -> np.ndarray:
         """The `rounds` of `Totals`."""
-
-
-def _where(slots: np.ndarray, chosen: np.ndarray) -> np.ndarray:
-    """The very same array if all are chosen, by which later steps see that they need copy nothing."""
-    return slots if np.count_nonzero(chosen) == len(slots) else slots[chosen]

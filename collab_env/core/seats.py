@@ -1,6 +1,7 @@
 """Who plays each seat. The engine runs scripted strategies itself, and stops to consult the players in Python."""
 
 import copy
+import sys
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +22,7 @@ from collab_env.core.policy import (
     player_name,
 )
 from collab_env.core.random import KeyedRandom
+from collab_env.errors import InputError
 
 if TYPE_CHECKING:
     from collab_env.core.engine import Engine
@@ -57,6 +59,7 @@ class Seating:
         self._first = np.zeros(len(profile), int)  # of each seat's options
         self._profile = profile
         self._mixtures: list[tuple[list[int], np.ndarray]] = []  # the agents, and where each later option starts
+        self.outside: set[int] = set()  # the agents who may be asked to act
         in_python: dict[int, tuple[Any, set[int]]] = {}
         for agents in agents_of.values():
             theirs = options_of(profile[agents[0]])
@@ -64,8 +67,9 @@ class Seating:
             options += theirs
             if len(theirs) > 1:
                 self._mixtures.append((agents, np.cumsum([option.chance for option in theirs[:-1]])))
-            for player, *_ in theirs:
-                if player is not LEARNER and not game.runs_compiled(player):
+            for player in (option.player for option in theirs if not game.runs_compiled(option.player)):
+                self.outside.update(agents)
+                if player is not LEARNER:
                     in_python.setdefault(id(player), (player, set()))[1].update(agents)
         self.consulted = [
             PolicySeats(player, sorted(agents), game.settings, n_worlds)
@@ -75,6 +79,7 @@ class Seating:
         ]
         numbers = {key: number for number, key in enumerate(in_python)}
         self._numbers = np.array([numbers.get(id(option.player), IN_THE_ENGINE) for option in options])
+        self._has_one_player = len(in_python) == 1 and all(option.player is not LEARNER for option in options)
         self._held = np.tile(self._first.astype(np.int32), (n_worlds if self.consulted else 0, 1))
         scripts = [option.player if game.runs_compiled(option.player) else None for option in options]
         self._fields = {
@@ -104,6 +109,9 @@ class Seating:
 
     def consult(self, engine: "Engine", slots: np.ndarray, agents: np.ndarray) -> None:
         """Get the actions of those of the (slot, agent) pairs that have a player in Python."""
+        if self._has_one_player:
+            self.consulted[0].consult(engine, slots, agents)
+            return
         for number, seats in enumerate(self.consulted):
             if (theirs := self._numbers[self._held[slots, agents]] == number).any():
                 seats.consult(engine, slots[theirs], agents[theirs])
@@ -123,7 +131,8 @@ class PolicySeats:
         self.playing.reset((slots[:, None] * self.n_seats + np.arange(self.n_seats)).ravel())
 
     def consult(self, engine: "Engine", slots: np.ndarray, agents: np.ndarray) -> None:
-        action = self.playing.act(engine.observe(slots, agents), slots * self.n_seats + self.seat_of[agents])
+        rows = slots if self.n_seats == 1 else slots * self.n_seats + self.seat_of[agents]
+        action = self.playing.act(engine.observe(slots, agents), rows)
         enact(engine, slots, agents, action, player_name(self.policy))
 
 
@@ -135,10 +144,14 @@ def enact(engine: "Engine", slots: np.ndarray, agents: np.ndarray, action: Actio
         engine.delegate(slots, agents, action["knobs"], action["decisions"])
     else:
         engine.submit(slots, agents, {"arm": action["arm"], "report": action.get("report")}, who)
-        knobs = np.broadcast_to(action["knobs"], (len(slots), len(engine.game.honest.knobs)))
-        decisions = np.broadcast_to(action["decisions"], len(slots))
-        if (left := decisions > 0).any():
+        decisions = _spread(action["decisions"], slots.shape)
+        if (left := (decisions > 0).nonzero()[0]).size:
+            knobs = _spread(action["knobs"], (len(slots), len(engine.game.honest.knobs)))
             engine.delegate(slots[left], agents[left], knobs[left], decisions[left])
+
+
+def _spread(values: Any, shape: tuple[int, ...]) -> np.ndarray:
+    return values if type(values) is np.ndarray and values.shape == shape else np.broadcast_to(values, shape)
 
 
 class FunctionSeats:
@@ -152,8 +165,23 @@ class FunctionSeats:
         self.copies.update({slot: {} for slot in slots.tolist()})
 
     def consult(self, engine: "Engine", slots: np.ndarray, agents: np.ndarray) -> None:
-        for slot, agent in zip(slots.tolist(), agents.tolist(), strict=True):
-            copies = self.copies[slot]
-            if agent not in copies:
-                copies[agent] = copy.deepcopy(self.function)
-            engine.submit_one(slot, agent, copies[agent](engine.observe_one(slot, agent)), player_name(self.function))
+        who = player_name(self.function)
+        try:
+            for slot, agent in zip(slots.tolist(), agents.tolist(), strict=True):
+                copies = self.copies[slot]
+                if agent not in copies:
+                    copies[agent] = copy.deepcopy(self.function)
+                engine.submit_one(slot, agent, copies[agent](engine.observe_one(slot, agent)), who)
+        except Exception as error:
+            if not _is_a_model(self.function):
+                raise
+            raise InputError(
+                f"{who} was called with a dict of raw observations, and failed ({error!s:.80}). To play a torch module "
+                "or a trained model, wrap it in collab_env.policies.Trained: give it the model, not its `predict`."
+            ) from error
+
+
+def _is_a_model(function: Any) -> bool:
+    """Whether it is a torch module or a model with `predict`, or a method of one."""
+    owner, torch = getattr(function, "__self__", function), sys.modules.get("torch")
+    return hasattr(owner, "predict") or (torch is not None and isinstance(owner, torch.nn.Module))

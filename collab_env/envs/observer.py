@@ -16,20 +16,20 @@ Readers = list[tuple[str, Callable[[], Any]]]
 class Observer:
     """Entries that change only when everyone reports are read once, and shared by the observations until then."""
 
-    def __init__(self, engine: Engine, keys: Iterable[str]) -> None:
-        self._engine, self._blank = engine, dict.fromkeys(keys)
-        self._lasting: list[Observation] = []
+    def __init__(self, engine: Engine, names: Iterable[str], keys: Iterable[str]) -> None:
+        self._engine, self._blank = engine, dict.fromkeys(names, dict.fromkeys(keys))
+        self._lasting: dict[str, Observation] = {}
 
-    def everyone(self, afresh: bool) -> list[Observation]:
+    def everyone(self, afresh: bool) -> dict[str, Observation]:
         if afresh:
-            self._lasting = _filled([self._blank] * len(self._engine.is_learner), *self._readers[False])
+            self._lasting = _filled(self._blank, *self._readers[False])
         return _filled(self._lasting, *self._readers[True])
 
-    def one(self, agent: int) -> Observation:
-        state, observation = self._engine.state.arrays, self._lasting[agent].copy()
-        for name, entry in self._engine.game.observed.items():
+    def one(self, name: str, agent: int) -> Observation:
+        state, observation = self._engine.state.arrays, self._lasting[name].copy()
+        for key, entry in self._engine.game.observed.items():
             if entry.every_step:
-                observation[name] = read_one(entry, state, 0, agent)
+                observation[key] = read_one(entry, state, 0, agent)
         return observation
 
     @cached_property
@@ -50,15 +50,19 @@ class Observer:
         return {name: value for name, value in vars(self).items() if name != "_readers"}  # a copy has its own state
 
 
-def _filled(bases: list[Observation], discrete: Readers, shared: Readers, own: Readers) -> list[Observation]:
-    common = {name: read() for name, read in discrete}
-    for name, read in shared:
-        value = common[name] = read()
+def _filled(bases: dict[str, Observation], discrete: Readers, shared: Readers, own: Readers) -> dict[str, Observation]:
+    common, everyones, filled = {}, [], bases.copy()
+    for key, read in discrete:
+        common[key] = read()
+    for key, read in shared:
+        value = common[key] = read()
         value.setflags(False)  # so that one agent's policy cannot alter what another sees
-    filled = [base | common for base in bases]
-    for name, read in own:
+    for key, read in own:
         values = read()
         values.setflags(False)
-        for observation, value in zip(filled, values):  # noqa: B905 - a strict zip costs as much as the loop
-            observation[name] = value
+        everyones.append((key, values))
+    for agent, (name, base) in enumerate(bases.items()):
+        observation = filled[name] = base | common
+        for key, values in everyones:
+            observation[key] = values[agent]
     return filled

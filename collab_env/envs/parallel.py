@@ -11,7 +11,7 @@ from collab_env.core.compiled.control import DONE, REPORT
 from collab_env.core.engine import Engine
 from collab_env.core.game import Game
 from collab_env.core.policy import LEARNER
-from collab_env.core.utility import info_of, utility
+from collab_env.core.utility import enter_losses
 from collab_env.envs import spaces as game_spaces
 from collab_env.envs.episodes import NOT_RUNNING, WorldCounter
 from collab_env.envs.observer import Observer
@@ -45,7 +45,7 @@ class CollabEnv(ParallelEnv):
         self._not_over = dict.fromkeys(self.possible_agents, False)
         self._acting: Sequence[int] = ()
         self._observations: PerAgent = {}
-        self._observer = Observer(self.engine, self._observation_space)
+        self._observer = Observer(self.engine, self.possible_agents, self._observation_space)
 
     def observation_space(self, agent: str) -> spaces.Dict:
         return self._observation_space
@@ -69,7 +69,7 @@ class CollabEnv(ParallelEnv):
         self.engine.advance()
         self.agents = self.possible_agents.copy()
         self._acting = self.engine.acting(0)
-        self._observations = dict(zip(self.agents, self._observer.everyone(afresh=True), strict=True))
+        self._observations = self._observer.everyone(afresh=True)
         return self._observations.copy(), {agent: self._no_losses.copy() for agent in self.agents}
 
     def step(self, actions: Mapping[str, Any]) -> tuple[PerAgent, PerAgent, PerAgent, PerAgent, PerAgent]:
@@ -91,16 +91,15 @@ class CollabEnv(ParallelEnv):
         self._acting = engine.acting(0)
 
         rewards = self._no_reward.copy()
-        infos = {} if all_acted else {name: self._no_losses.copy() for name in names}
-        for agent, terms in enumerate(engine.collect_one(0, acted[0], len(acted)), acted[0]):
-            name = names[agent]
-            rewards[name] = utility(*terms)
-            infos[name] = info_of(terms)
+        infos = rewards.copy() if all_acted else {name: self._no_losses.copy() for name in names}
+        first, count = acted[0], len(acted)
+        enter_losses(names[first : first + count], engine.collect_one(0, first, count), rewards, infos)
 
         if is_over or all_acted:
-            self._observations.update(zip(names, self._observer.everyone(were_reporting)))  # noqa: B905
+            self._observations = self._observer.everyone(were_reporting)
         else:
-            self._observations.update({names[agent]: self._observer.one(agent) for agent in {*acted, *self._acting}})
+            for agent in {*acted, *self._acting}:
+                self._observations[names[agent]] = self._observer.one(names[agent], agent)
         if not is_over:
             self.agents = live
         if self.render_mode == "human":

@@ -41,7 +41,8 @@ class LinearEngine(Engine):
         return (play_in_lockstep if self._is_in_lockstep else play_worlds)(plan, slots, self.game.users)
 
     def _run_numpy_hook(self, hook: str, slots: np.ndarray) -> None:
-        result = self.principal.call_hook(hook, slots, arms=lambda: dense_arms(self.state.arrays, slots))
+        rows = self.state.index(slots)
+        result = self.principal.call_hook(hook, slots, arms=lambda: read_only(dense_arms(self.state.arrays, rows)))
         if hook == "prescribe":
             who = f"{self.game.mechanism_name}.prescribe"
             self.state["prescribed_arm"][slots] = actions.checked_arms(

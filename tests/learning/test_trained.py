@@ -630,3 +630,13 @@ def test_a_wrapped_recurrent_agent_works_in_every_study_and_as_the_others():
     seats = {"agent_0": policy.seat(everyone)}
     steps = episode(everyone, lambda name, seen: seats.get(name, GAME.honest)(seen), SEED)
     assert sum(rewards["agent_0"] for _, rewards, _ in steps) == pytest.approx(expected[0], rel=1e-4)
+
+
+@pytest.mark.parametrize("bare", ["module", "forward", "predict", "policy.predict"])
+def test_a_bare_module_or_predict_is_sent_to_trained(bare):
+    module, model = torch.nn.Linear(12, 4), sb3.PPO("MlpPolicy", make_vec_env("collab_env/LinearBandit-v0"))
+    given = {"module": module, "forward": module.forward, "predict": model.predict}.get(bare, model.policy.predict)
+    with pytest.raises(InputError, match=r"collab_env\.policies\.Trained"):
+        collab_env.simulate(GAME, policies={0: given}, episodes=2, jobs=1)
+    with pytest.raises(InputError, match=r"collab_env\.policies\.Trained"):
+        collab_env.audit(GAME, deviations=[given], episodes=8, jobs=1)

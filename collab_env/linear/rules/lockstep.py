@@ -32,7 +32,7 @@ def play_in_lockstep(plan: np.ndarray, slots: np.ndarray, users: np.ndarray) -> 
                 if _world(plan, slots[i]).status == PAUSED:
                     statuses |= play_worlds(plan, slots[i : i + 1], users)
             is_running = statuses & PAUSED != 0 and time < until
-            reasons |= statuses & ~PAUSED
+            reasons |= statuses & ~PAUSED if is_running else statuses
         first = end
     plan[UNTIL] = until
     return reasons
