@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from collab_env import data
+from collab_env.core.compiled.lanes import padded
 from collab_env.core.game import Game
 from collab_env.core.policy import Strategy
 from collab_env.core.random import KeyedRandom
@@ -23,7 +24,6 @@ from collab_env.federated.limits import nominal_workload, proven_limits
 from collab_env.federated.mechanisms.protocol import FederatedMechanism
 from collab_env.federated.mechanisms.sharing import Alone
 from collab_env.federated.observations import OBSERVED
-from collab_env.federated.rules.lanes import padded
 from collab_env.federated.search_space import AXES
 from collab_env.federated.settings import FederatedSettings
 from collab_env.federated.situation import FederatedSituation

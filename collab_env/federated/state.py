@@ -2,7 +2,7 @@
 
 The axes are M agents, K arms, d dimensions and S rounds. As in the linear game, an agent's arm k is
 `context ⊗ items[:, k]`, where the context has r entries and an item has f = d / r. Here each agent has its own of both.
-The axes K+ and d+ are K and d, padded as `rules.lanes` needs.
+The axes K+ and d+ are K and d, padded so that every row starts a cache line.
 """
 
 from collab_env.core.state import (

@@ -9,9 +9,9 @@ import numpy as np
 
 from collab_env.core.block import Block
 from collab_env.core.compiled.control import WAIT
+from collab_env.core.compiled.lanes import padded
 from collab_env.core.policy import Action, Observation, Strategy, scratch_world
 from collab_env.core.state import shapes_of
-from collab_env.federated.rules.lanes import padded
 from collab_env.federated.rules.strategy import KNOBS, decide
 from collab_env.federated.state import OFFSET, WORLD, FederatedState
 

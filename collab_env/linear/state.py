@@ -85,6 +85,7 @@ class LinearState(State):
     item: Floats = field("f", seen_by=EVERYONE, scratch=True)
     direction: Floats = field("d", seen_by=AGENTS, scratch=True)
     factor: Floats = field("d d", seen_by=AGENTS, scratch=True)
+    noise: Floats = field("M", scratch=True)
     features: Floats = field("d", scratch=True)
     prescribed_features: Floats = field("d", scratch=True)
 

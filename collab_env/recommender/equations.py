@@ -7,13 +7,13 @@ N is the arriving agent's number of arrivals, this one included, and s is `width
 import math
 
 from collab_env.core.compiled.jit import rule
+from collab_env.core.compiled.lanes import where
 
 
 @rule
 def own_bound(mean: float, count: float, log_arrivals: float, scale: float) -> float:
     """Lemma 2: the agent's mean reward + s·√(log N / Nₘ), after Nₘ pulls of the arm. It is infinite before any."""
-    bound = mean + scale * math.sqrt(log_arrivals / count)
-    return bound if count > 0 else math.inf
+    return where(count > 0, mean + scale * math.sqrt(log_arrivals / count), math.inf)
 
 
 @rule
@@ -28,7 +28,7 @@ def counterfactual_bound(centre: float, weight_norm: float, spread: float, width
 
     `centre` is the first sum, `weight_norm` the second, and `spread` is 1 / √(min Nᵢ), or infinite for no bound.
     """
-    return centre + width * weight_norm * spread if spread < math.inf else math.inf
+    return where(spread < math.inf, centre + width * weight_norm * spread, math.inf)
 
 
 @rule

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from collab_env.core.compiled.jit import rule
+from collab_env.core.compiled.lanes import keep_loop
 from collab_env.core.compiled.views import call_address
 
 if TYPE_CHECKING:
@@ -45,6 +46,7 @@ def is_asked(world: "State", agent: int) -> bool:
 def anyone_asked(world: "State") -> bool:
     count = 0
     for agent in range(len(world.role)):
+        keep_loop()
         count += is_asked(world, agent)
     return count > 0
 

@@ -9,6 +9,7 @@ from numba import types
 from numba.extending import intrinsic
 
 from collab_env.core.compiled.jit import kernel, rule, slow_rule
+from collab_env.core.compiled.lanes import INDEX, Numbers, runs, spread, which
 from collab_env.core.compiled.views import WORD
 
 # Streams. Each kind of draw has its own.
@@ -43,27 +44,26 @@ def uniform(key: int, stream: int, agent: int, index: int) -> float:
 
 
 @intrinsic
-def _short_hash(_: Any, base: Any, index: Any) -> Any:
-    """A 32-bit multiply-and-shift hash of an index. Numba widens all arithmetic to 64 bits, which is slow in SIMD."""
+def _short_hashes(_: Any, base: Any, offset: Any, run: Any) -> Any:
+    """A 32-bit multiply-and-shift hash of each index. Numba widens all arithmetic to 64 bits, which is slow in SIMD."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        word = ir.IntType(32)
-        low, high, count = (builder.trunc(x, word) for x in (args[0], builder.lshr(args[0], WORD(32)), args[1]))
-        bits = builder.add(low, builder.mul(count, word(0x61C88647)))
-        for shift, key, multiplier in ((16, word(0), 0x21F0AAAD), (15, high, 0x735A2D97), (15, word(0), 1)):
-            bits = builder.xor(builder.xor(bits, key), builder.lshr(bits, word(shift)))
-            bits = builder.mul(bits, word(multiplier))
-        return bits
+        words, numbers = ir.VectorType(INDEX, run.width), Numbers(run.width).stored
+        given = args[0], builder.lshr(args[0], WORD(32)), builder.add(args[1], builder.extract_value(args[2], 0))
+        low, high, start = (spread(builder, builder.trunc(each, INDEX), run.width) for each in given)
+        bits = builder.add(low, builder.mul(builder.add(start, words([*range(run.width)])), words(0x61C88647)))
+        for shift, key, multiplier in ((16, words(0), 0x21F0AAAD), (15, high, 0x735A2D97), (15, words(0), 1)):
+            bits = builder.xor(builder.xor(bits, key), builder.lshr(bits, words(shift)))
+            bits = builder.mul(bits, words(multiplier))
+        return builder.sitofp(bits, numbers)
 
-    return types.int32(types.uint64, types.int64), generate
+    return Numbers(run.width)(types.uint64, types.int64, run), generate
 
 
 @rule
-def fill_symmetric(key: int, stream: int, index: int, scale: float, out: np.ndarray) -> None:
-    """Fill with values uniform on ±scale. Drawing arms is much of a step's work, so each takes only 32 bits."""
-    base, unit = _hash(key, stream, 0, index), scale * 2.0**-31
-    for i in range(len(out)):
-        out[i] = _short_hash(base, i) * unit
+def symmetric(key: int, stream: int, index: int, scale: float, offset: int, run: Any) -> Any:
+    """A run of values uniform on ±scale, from `offset` on. Drawing is much of a step, so each takes just 32 bits."""
+    return _short_hashes(_hash(key, stream, 0, index), offset, run) * (scale * 2.0**-31)
 
 
 def _ziggurat_edges(layers: int, tail: float) -> np.ndarray:
@@ -87,10 +87,27 @@ def _point_in_layer(bits: np.uint64) -> tuple[int, float]:
 
 
 @rule
+def _normal_from_core(bits: np.uint64) -> float:
+    """The draw, if it falls inside its layer's inner rectangle. Otherwise NaN."""
+    layer, x = _point_in_layer(bits)
+    return x if abs(x) < EDGES[layer + U(1)] else math.nan
+
+
+@rule
 def normal(key: int, stream: int, agent: int, index: int) -> float:
     bits = _hash(key, stream, agent, index)
-    layer, x = _point_in_layer(bits)
-    return x if abs(x) < EDGES[layer + U(1)] else _normal_from_edge(bits)
+    x = _normal_from_core(bits)
+    return _normal_from_edge(bits) if math.isnan(x) else x
+
+
+@rule
+def fill_normal(key: int, stream: int, agents: np.ndarray, index: int, out: np.ndarray) -> None:
+    """`normal` for each agent. The first loop has no branch, so it runs in vector registers."""
+    for i in range(len(out)):
+        out[i] = _normal_from_core(_hash(key, stream, agents[i], index))
+    for run in runs(len(out)):
+        for i in which(run, out[run] != out[run]):
+            out[i] = _normal_from_edge(_hash(key, stream, agents[i], index))
 
 
 @slow_rule

@@ -8,26 +8,23 @@ from numba.core.ccallback import CFunc
 from numba.extending import register_jitable
 
 from collab_env.core.compiled.disk_cache import cache_for
+from collab_env.core.compiled.linking import RuleCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Rules never allocate, so they run without reference counting. Infinities keep their meaning under these flags.
-OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
+# Rules never allocate, so they run without reference counting. No sum is reordered, so `lanes` sets every order.
+OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "fastmath": {"contract", "nsz"}}
+_RULE_OPTIONS = OPTIONS | {"pipeline_class": RuleCompiler, "no_cfunc_wrapper": True}
 
 
 def rule(function: Function) -> Function:
     """Make a function callable from compiled code."""
-    return register_jitable(forceinline=True, **OPTIONS)(function)
-
-
-def reduction(function: Function) -> Function:
-    """A rule that never meets NaN. LLVM must know that before it vectorises a running maximum."""
-    return register_jitable(forceinline=True, **OPTIONS | {"fastmath": OPTIONS["fastmath"] | {"nnan"}})(function)
+    return register_jitable(forceinline=True, **_RULE_OPTIONS)(function)
 
 
 def slow_rule(function: Function) -> Function:
     """A large rule with several callers, or one that rarely runs. It is not copied into them."""
-    return register_jitable(**OPTIONS)(function)
+    return register_jitable(**_RULE_OPTIONS)(function)
 
 
 def inlined_rule(function: Function) -> Function:

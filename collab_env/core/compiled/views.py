@@ -129,6 +129,17 @@ def flat(_: Any, array: Any) -> Any:
 
 
 @intrinsic
+def reshaped(_: Any, array: Any, n_rows: Any, n_columns: Any) -> Any:
+    """The start of a contiguous array, as a matrix."""
+    kind = array.copy(ndim=2)
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _array(context, builder, kind, context.make_array(array)(context, builder, args[0]).data, args[1:])
+
+    return (kind(array, types.int64, types.int64), generate) if array.layout == "C" else None
+
+
+@intrinsic
 def call_address(_: Any, function: Any, row: Any, memory: Any) -> Any:
     """Call the C function at an address with a row and the address of another."""
 

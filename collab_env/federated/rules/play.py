@@ -1,14 +1,26 @@
 """The game loop. It runs a world until it ends or needs Python, and resumes from the stage it had reached."""
 
+from typing import Any
+
 import numpy as np
 
 from collab_env.core.compiled import control
 from collab_env.core.compiled.control import HONEST, REGRET, anyone_asked, charge, follows_knobs
-from collab_env.core.compiled.draws import ARMS, NOISE, fill_symmetric, normal, uniform
+from collab_env.core.compiled.draws import ARMS, NOISE, normal, symmetric, uniform
 from collab_env.core.compiled.jit import inlined_rule, kernel, rule
-from collab_env.core.compiled.linalg import add_scaled, cholesky, combine_rows, copy, fill, highest, invert_factored
-from collab_env.core.compiled.views import flat, view_as
-from collab_env.federated.rules.arms import add_observation, best_arm, combine, measure_widths, scale_rows
+from collab_env.core.compiled.lanes import sweep
+from collab_env.core.compiled.linalg import (
+    add_outer,
+    add_scaled,
+    cholesky,
+    combine_rows,
+    copy,
+    fill,
+    highest,
+    invert_factored,
+)
+from collab_env.core.compiled.views import reshaped, view_as
+from collab_env.federated.rules.arms import best_arm, measure_widths
 from collab_env.federated.rules.strategy import choose_arm, choose_report
 from collab_env.federated.state import AGENT, WORLD, FederatedState
 from collab_env.linear.equations import ridge_estimate
@@ -39,10 +51,14 @@ def open_round(world: FederatedState, agent: int) -> None:
 def arm_values(world: FederatedState, agent: int, vector: np.ndarray, has_users: bool, out: np.ndarray) -> None:
     """⟨x, vector⟩ for each of the agent's arms x."""
     if has_users:
-        fill(world.item, 0.0)
-        for i in range(len(world.context)):
-            add_scaled(world.item, world.contexts[agent, i], vector[i * len(world.item) :])
-    combine(world.item if has_users else vector, world.items[agent], out)
+        combine_rows(world.contexts[agent], reshaped(vector, len(world.context), len(world.item)), world.item)
+    combine_rows(world.item if has_users else vector, world.items[agent], out)
+
+
+@rule
+def draw_items(run: Any, key: int, draw: int, scales: np.ndarray, items: np.ndarray) -> None:
+    for j in range(len(items)):
+        items[j][run] = symmetric(key, ARMS, draw, scales[j], j * items.shape[1], run)
 
 
 @inlined_rule
@@ -52,8 +68,7 @@ def draw_arms(world: FederatedState, agent: int, users: np.ndarray) -> None:
         user = world.own_users[agent, 0] + int(uniform(world.key, ARMS, 0, draw) * world.own_users[agent, 1])
         combine_rows(users[user], world.user_rotation, world.contexts[agent])
     else:
-        fill_symmetric(world.key, ARMS, draw, 1.0, flat(world.items[agent]))
-        scale_rows(world.items[agent], world.scales[agent])
+        sweep(world.items.shape[2], draw_items, world.key, draw, world.scales[agent], world.items[agent])
 
 
 @inlined_rule
@@ -92,9 +107,11 @@ def learn(world: FederatedState, agent: int) -> None:
         world.direction,
     )
     weight, surprise = 1 / (1 + world.widths[agent, arm] ** 2), reward - world.values[agent, arm]
-    combine(features, world.inverses[agent], direction)
-    add_observation(world.round_design[agent], 1.0, world.round_results[agent], reward, features)
-    add_observation(world.inverses[agent], -weight, world.estimates[agent], weight * surprise, direction)
+    combine_rows(features, world.inverses[agent], direction)
+    add_outer(world.round_design[agent], 1.0, features)
+    add_scaled(world.round_results[agent], reward, features)
+    add_outer(world.inverses[agent], -weight, direction)
+    add_scaled(world.estimates[agent], weight * surprise, direction)
 
 
 @inlined_rule
@@ -123,7 +140,6 @@ def play(world: FederatedState, plan: np.ndarray, users: np.ndarray) -> int:
             # Each part has a loop of its own, so that the processor can work on several agents at once.
             for agent in range(n_agents):
                 draw_arms(world, agent, users)
-            for agent in range(n_agents):
                 weigh_arms(world, agent, len(users) > 0)
             for agent in range(n_agents):
                 world.prescribed_arm[agent] = best_arm(world, agent, world.radius)

@@ -7,9 +7,9 @@ import numpy as np
 from collab_env.core.compiled.control import PULL, within_limit
 from collab_env.core.compiled.draws import DISGUISE, EXPLORE, normal, uniform
 from collab_env.core.compiled.jit import kernel, rule, slow_rule
-from collab_env.core.compiled.linalg import dot, fill
+from collab_env.core.compiled.linalg import combine_rows, dot, fill
 from collab_env.core.compiled.views import view_as
-from collab_env.federated.rules.arms import best_arm, combine, measure_widths
+from collab_env.federated.rules.arms import best_arm, measure_widths
 from collab_env.federated.state import AGENT, ENTRIES, MARKUP, OFFSET, OVERSTATE, WITHHOLD, FederatedState
 
 # The first knobs are the entries of a report, in the same order.
@@ -68,7 +68,7 @@ def decide(address: int, report: np.ndarray) -> int:
     agent: int = np.int64(0)  # type: ignore[assignment]
     if view.phase == PULL:
         measure_widths(view.items[agent], view.inverses[agent], view.widths[agent])
-        combine(view.estimates[agent], view.items[agent], view.values[agent])
+        combine_rows(view.estimates[agent], view.items[agent], view.values[agent])
         return choose_arm(view, agent)
     choose_report(view, agent, report)
     return view.prescribed_arm[agent]

@@ -7,14 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from collab_env.core.compiled.jit import rule
-from collab_env.core.compiled.linalg import TIE, add_outer, dot, first_best
+from collab_env.core.compiled.jit import slow_rule
+from collab_env.core.compiled.lanes import count, which, wide_runs
+from collab_env.core.compiled.linalg import TIE, add_outer, combine_rows, dot, first_best
 from collab_env.core.compiled.views import Row
 from collab_env.core.mechanism import compiled
 from collab_env.errors import InputError
 from collab_env.linear.mechanisms.duels import MIN_AGENTS, duel_losses, whiten
 from collab_env.linear.mechanisms.protocol import LinearMechanism, Round
-from collab_env.linear.rules.arms import arm_features, arm_values, width
+from collab_env.linear.rules.arms import arm_features, arm_values, widths
 from collab_env.linear.settings import LinearSettings
 from collab_env.linear.state import LinearState
 
@@ -22,19 +23,17 @@ UNTRIED_OPTIMISM = 8.0  # times the radius scale: the least bonus, in prior stan
 MAX_PARAMETER = 1e6
 
 
-@rule
-def _uncertainty(view: LinearState, arm: int, longest: float, features: np.ndarray) -> tuple[float, float]:
+@slow_rule
+def _uncertainty(view: LinearState, memory: Row, arm: int, longest: float) -> tuple[float, float]:
     """An arm's squared width and its bonus, by A = (V + M·ΔV)⁻¹, which counts pulls whose results are still to come.
 
     With little noise the radius is too short for the ridge's bias, √λ·‖Ax‖. So an untried direction gets the radius
     `longest`, and the excess fades as that bias does.
     """
+    features, solved = memory.features, memory.solved
     arm_features(view, arm, features)
-    variance = bias = 0.0
-    for i in range(len(features)):
-        solved = dot(view.trigger_inverse[i], features)
-        variance += solved * features[i]
-        bias += view.ridge * solved * solved
+    combine_rows(features, view.trigger_inverse, solved)
+    variance, bias = dot(solved, features), view.ridge * dot(solved, solved)
     return variance, math.sqrt(max(view.radius**2 * variance + (longest**2 - view.radius**2) * bias, 0.0))
 
 
@@ -43,14 +42,19 @@ def _prescribe(view: LinearState, memory: Row) -> None:
     values, features, longest = view.scores, memory.features, max(view.radius, memory.untried_radius)
     arm_values(view, view.estimate, values)
     greedy = chosen = first_best(values)
-    variance, bonus = _uncertainty(view, greedy, longest, features)
-    for arm in range(len(values)):
-        # `reach` and `width` bound the bonus from above and cost less, so most arms never need it worked out.
-        needed = values[chosen] + bonus - values[arm] + TIE
-        if arm != greedy and longest * view.reach[arm] > needed and longest * width(view, arm) > needed:
-            arm_variance, arm_bonus = _uncertainty(view, arm, longest, features)
-            if arm_bonus > needed:
-                chosen, variance, bonus = arm, arm_variance, arm_bonus
+    variance, bonus = _uncertainty(view, memory, greedy, longest)
+    for run in wide_runs(len(values)):
+        # `reach` and `widths` bound the bonus from above and cost less, so most arms never need it worked out.
+        shortfall = values[chosen] + bonus - values[run]
+        rivals = longest * view.reach[run] > shortfall
+        if not count(run, rivals):
+            continue
+        for arm in which(run, rivals & (longest * widths(view, run, rivals) > shortfall)):
+            needed = values[chosen] + bonus - values[arm] + TIE
+            if arm != greedy and longest * view.widths[arm] > needed:
+                arm_variance, arm_bonus = _uncertainty(view, memory, arm, longest)
+                if arm_bonus > needed:
+                    chosen, variance, bonus = arm, arm_variance, arm_bonus
     view.prescribed_arm = chosen
     arm_features(view, chosen, features)
     # A tiny ridge makes an untried arm look far more doubtful than the prior allows, which would inflate the stakes.
@@ -104,6 +108,7 @@ class Scored(LinearMechanism):
             "most_variance": max(self.prior_var / settings.assumed_noise_var, 1.0),
             "widest": 0.0,  # of this round's arms
             "features": np.zeros(settings.dim),  # scratch
+            "solved": np.zeros(settings.dim),  # scratch
         }
 
     def penalties(self, round: Round, memory: Any) -> np.ndarray:

@@ -1,13 +1,17 @@
 """The game loop. It runs a world until it ends or needs Python, and resumes from the stage it had reached."""
 
+import math
+from typing import Any
+
 import numpy as np
 
 from collab_env.core.compiled import control
 from collab_env.core.compiled.control import HONEST, REGRET, anyone_asked, charge, follows_knobs, run_hook
-from collab_env.core.compiled.draws import ARMS, NOISE, fill_symmetric, normal, uniform
-from collab_env.core.compiled.jit import inlined_rule, kernel
+from collab_env.core.compiled.draws import ARMS, NOISE, fill_normal, symmetric, uniform
+from collab_env.core.compiled.jit import inlined_rule, kernel, rule
+from collab_env.core.compiled.lanes import runs, sweep
 from collab_env.core.compiled.linalg import add_outer, add_scaled, combine_rows, dot, highest, update_inverse
-from collab_env.core.compiled.views import flat, view_as
+from collab_env.core.compiled.views import view_as
 from collab_env.linear.equations import round_closes
 from collab_env.linear.rules.arms import arm_features, arm_values, best_arm, bound_widths, fold_inverse, measure_items
 from collab_env.linear.rules.rounds import close_round, collect_reports, keeps_running_estimate, open_round
@@ -16,6 +20,18 @@ from collab_env.linear.state import AGENT, WORLD, LinearState
 
 OPEN, OFFER, ASK_PULLS, PULLS, CHECK_ROUND, REPORTS = range(6)
 PRESCRIBE, CLOSES = range(2)
+
+
+@rule
+def draw_arms(run: Any, world: LinearState) -> None:
+    """Their lengths and means are worked out at once, since reading the arms back takes longer than the sums."""
+    key, time, scale, items, theta = world.key, world.time, world.arm_scale, world.items, world.theta
+    square = mean = 0.0
+    for j in range(len(items)):
+        items[j][run] = part = symmetric(key, ARMS, time, scale, j * items.shape[1], run)
+        square += part * part
+        mean += theta[j] * part
+    world.lengths[run], world.means[run] = math.sqrt(square), mean
 
 
 @inlined_rule
@@ -28,10 +44,11 @@ def offer_arms(world: LinearState, users: np.ndarray) -> None:
         if world.offered_at[0] != world.time:  # or else another run of this world has done the work
             world.offered_at[0] = world.time
             if world.arm_scale > 0:
-                fill_symmetric(world.key, ARMS, world.time, world.arm_scale, flat(world.items))
-            if world.time == 0 or not len(users):
-                measure_items(world)
-            arm_values(world, world.theta, world.means)
+                sweep(len(world.means), draw_arms, world)
+            else:
+                if world.time == 0:
+                    measure_items(world)
+                arm_values(world, world.theta, world.means)
         world.best_mean = highest(world.means)
         world.needs_scoring = 1
     if world.needs_scoring:
@@ -43,8 +60,9 @@ def pull_arms(world: LinearState) -> None:
     means, prescribed, expected = world.means, world.prescribed_arm, world.prescribed_features
     arm_features(world, prescribed, expected)
     best = world.best_mean
+    fill_normal(world.key, NOISE, world.identity, world.time, world.noise)
     for agent in range(len(world.role)):
-        noise = world.noise_sd * normal(world.key, NOISE, world.identity[agent], world.time)
+        noise = world.noise_sd * world.noise[agent]
         arm, features = prescribed, expected
         if world.role[agent] != HONEST:
             arm = pull_freely(world, agent, noise)
@@ -66,9 +84,10 @@ def pull_freely(world: LinearState, agent: int, noise: float) -> int:
     arm_features(world, arm, features)
     if arm != world.prescribed_arm:
         design, expected = world.own_design[agent], world.prescribed_features
-        for i in range(len(features)):
-            for j in range(len(features)):
-                design[i, j] += features[i] * features[j] - expected[i] * expected[j]
+        for run in runs(len(features)):
+            pulled, prescribed = features[run], expected[run]
+            for i in range(len(features)):
+                design[i][run] += features[i] * pulled - expected[i] * prescribed
     if keeps_running_estimate(world, agent):
         estimate = world.running_estimate[agent]
         growth = update_inverse(world.running_inverse[agent], 1.0, features, world.direction)

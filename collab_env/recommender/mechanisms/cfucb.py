@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 
 from collab_env.core.compiled.jit import rule, slow_rule
-from collab_env.core.compiled.linalg import combine_rows, copy, fill, invert
-from collab_env.core.compiled.views import Row, flat
+from collab_env.core.compiled.lanes import which, wide_runs
+from collab_env.core.compiled.linalg import combine_rows, combined, copy, fill, invert
+from collab_env.core.compiled.views import Row
 from collab_env.core.mechanism import compiled
 from collab_env.recommender.equations import counterfactual_bound, counterfactual_width
 from collab_env.recommender.mechanisms.protocol import Mediator
@@ -35,14 +36,12 @@ class Cfucb(Mediator):
             "log_root_dim": 0.5 * math.log(noise_factor * dim),
             "donors": np.tile(np.arange(dim + 1), (n_arms, 1)),  # the top d in any order, then the runner-up
             "place": np.minimum(place, dim + 1),  # of each agent in each arm's donors
-            "inverses": np.zeros((dim, dim * n_arms)),
+            "inverses": np.zeros((dim, dim, n_arms)),  # each transposed
             "solved": np.full(n_arms, STALE),
             "donor_means": np.zeros((dim, n_arms)),
             "spread": np.full(n_arms, np.inf),  # 1/√(the fewest reports among the donors), or infinite for no bound
             "own_weights": np.zeros((n_arms, dim, dim)),  # for each donor, in terms of the others and the runner-up
             "own_solved": np.full((n_arms, dim), STALE),
-            "weights": np.zeros((dim, n_arms)),
-            "weight_norms": np.zeros(n_arms),
             "matrix": np.zeros((dim, dim)),
             "inverse": np.zeros((dim, dim)),
         }
@@ -52,21 +51,17 @@ class Cfucb(Mediator):
         n_agents, dim = view.reported_features.shape
         if n_agents <= dim:
             return
-        bounds, weights, norms, spread = view.bounds, memory.weights, memory.weight_norms, memory.spread
-        means, place = memory.donor_means, memory.place[view.agent]
+        features, bounds, inverses = view.reported_features[view.agent], view.bounds, memory.inverses
         width = counterfactual_width(view.log_arrivals, memory.log_root_dim, view.width_scale, memory.noise_factor)
-        combine_rows(view.reported_features[view.agent], memory.inverses, flat(weights))
-        fill(bounds, 0.0)
-        fill(norms, 0.0)
-        for i in range(dim):
-            for k in range(len(bounds)):
-                bounds[k] += weights[i, k] * means[i, k]
-                norms[k] += abs(weights[i, k])
-        for k in range(len(bounds)):
-            bounds[k] = counterfactual_bound(bounds[k], norms[k], spread[k], width)
-        for k in range(len(bounds)):
-            if place[k] < dim:
-                bounds[k] = _bound_for_donor(view, memory, k, width)
+        for run in wide_runs(len(bounds)):
+            centre = norm = 0.0
+            for i in range(dim):
+                weight = combined(features, inverses[i], run)
+                centre += weight * memory.donor_means[i][run]
+                norm += abs(weight)
+            bounds[run] = counterfactual_bound(centre, norm, memory.spread[run], width)
+            for arm in which(run, memory.place[view.agent][run] < dim):
+                bounds[arm] = _bound_for_donor(view, memory, arm, width)
 
     @compiled
     def record(view: RecommenderState, memory: Row) -> None:
@@ -109,8 +104,7 @@ def _promote(view: RecommenderState, memory: Row, arm: int) -> None:
 
 @rule
 def _refresh(view: RecommenderState, memory: Row, arm: int) -> None:
-    donors, dim, n_arms = memory.donors[arm], len(memory.matrix), len(memory.spread)
-    agent = view.agent
+    agent, donors, dim = view.agent, memory.donors[arm], len(memory.matrix)
     memory.donor_means[memory.place[agent, arm], arm] = view.report_sums[agent, arm] / view.report_counts[agent, arm]
     fewest = math.inf
     for i in range(dim):
@@ -120,7 +114,7 @@ def _refresh(view: RecommenderState, memory: Row, arm: int) -> None:
         if memory.solved[arm] == SOLVED:
             for j in range(dim):
                 for i in range(dim):
-                    memory.inverses[j, i * n_arms + arm] = memory.inverse[j, i]
+                    memory.inverses[i, j, arm] = memory.inverse[j, i]
     memory.spread[arm] = 1 / math.sqrt(fewest) if memory.solved[arm] == SOLVED else math.inf
 
 

@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+from collab_env.core.compiled.lanes import runs
 from collab_env.core.compiled.views import Row
 from collab_env.core.mechanism import compiled
 from collab_env.recommender.equations import counterfactual_width
@@ -25,8 +26,8 @@ class LeastSquares(Mediator):
         bounds, predictions, variances = view.bounds, memory.predictions, memory.variances
         width = counterfactual_width(view.log_arrivals, memory.log_root_dim, view.width_scale, 1.0)
         predict_all(memory, view.reported_features[view.agent])
-        for k in range(len(bounds)):
-            bounds[k] = predictions[k] + width * math.sqrt(variances[k])
+        for run in runs(len(bounds)):
+            bounds[run] = predictions[run] + width * math.sqrt(variances[run])
 
     @compiled
     def record(view: RecommenderState, memory: Row) -> None:

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from collab_env.core.compiled.jit import rule
-from collab_env.core.compiled.linalg import combine_rows
+from collab_env.core.compiled.lanes import wide_runs
+from collab_env.core.compiled.linalg import combined
 from collab_env.core.compiled.views import Row
 from collab_env.recommender.settings import RecommenderSettings
 
@@ -19,7 +20,6 @@ def empty_fits(settings: RecommenderSettings, ridge: float) -> dict[str, Any]:
     triangle = np.eye(dim)[np.tril_indices(dim)]
     return {
         "inverses": triangle[:, None].repeat(n_arms, axis=1) / ridge,  # the lower triangle of V⁻¹, row by row
-        "products": np.zeros(len(triangle)),  # of ααᵀ, with those off the diagonal doubled
         "estimates": np.zeros((dim, n_arms)),  # V⁻¹B
         "predictions": np.zeros(n_arms),
         "variances": np.zeros(n_arms),  # αᵀV⁻¹α: a prediction's variance, in units of one report's
@@ -35,14 +35,16 @@ def packed(row: int, column: int) -> int:
 @rule
 def predict_all(memory: Row, features: np.ndarray) -> None:
     """Fill in every arm's prediction and variance."""
-    products, variances = memory.products, memory.variances
-    for i in range(len(features)):
-        for j in range(i + 1):
-            products[packed(i, j)] = (1 + (i != j)) * features[i] * features[j]
-    combine_rows(features, memory.estimates, memory.predictions)
-    combine_rows(products, memory.inverses, variances)
-    for k in range(len(variances)):
-        variances[k] = max(variances[k], 0.0)
+    inverses = memory.inverses
+    for run in wide_runs(len(memory.variances)):
+        half = 0.0
+        for i in range(len(features)):
+            row = 0.5 * features[i] * inverses[packed(i, i)][run]
+            for j in range(i):
+                row += features[j] * inverses[packed(i, j)][run]
+            half += features[i] * row
+        memory.predictions[run] = combined(features, memory.estimates, run)
+        memory.variances[run] = max(2 * half, 0.0)
 
 
 @rule

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from collab_env.core.compiled.jit import rule, slow_rule
+from collab_env.core.compiled.lanes import runs
 from collab_env.core.compiled.linalg import add_outer, add_scaled, cholesky, dot, fill, invert_factored, solve_factored
 from collab_env.core.compiled.views import Row
 from collab_env.core.mechanism import compiled
@@ -74,11 +75,11 @@ class Robust(Mediator):
         width = view.width_scale * math.sqrt(memory.noise_var * (2 + view.log_arrivals))
         predict_all(memory, view.reported_features[agent])
         # In its own bounds an agent's reports count in full: a lie there misleads nobody else.
-        for k in range(len(bounds)):
-            predictions[k] += variances[k] * (sums[k] - weighted_means[k])
-        for k in range(len(bounds)):
-            shrink = 1 / (1 + variances[k] * (counts[k] - weights[k]))
-            bounds[k] = predictions[k] * shrink + width * math.sqrt(variances[k] * shrink)
+        for run in runs(len(bounds)):
+            variance = variances[run]
+            prediction = predictions[run] + variance * (sums[run] - weighted_means[run])
+            shrink = 1 / (1 + variance * (counts[run] - weights[run]))
+            bounds[run] = prediction * shrink + width * math.sqrt(variance * shrink)
 
     @compiled
     def record(view: RecommenderState, memory: Row) -> None:

@@ -8,6 +8,7 @@ from collab_env.core.compiled import control
 from collab_env.core.compiled.control import HONEST, anyone_asked, charge, follows_knobs, is_asked, run_hook
 from collab_env.core.compiled.draws import CHANNEL, NOISE, normal
 from collab_env.core.compiled.jit import inlined_rule, kernel
+from collab_env.core.compiled.lanes import count, runs
 from collab_env.core.compiled.linalg import fill
 from collab_env.core.compiled.views import view_as
 from collab_env.recommender.rules.arrivals import schedule
@@ -47,13 +48,13 @@ def pull(world: RecommenderState) -> None:
     agent, arm = world.agent, world.prescribed_arm
     if world.role[agent] != HONEST:
         arm = choose_arm(view_as(AGENT, world), agent) if follows_knobs(world, agent) else world.action_arm[agent]
-    count, mean = world.counts[agent, arm], world.true_means[agent, arm]
+    pulls, mean = world.counts[agent, arm], world.true_means[agent, arm]
     # Noise belongs to an arm's nth pull, so paired runs see the same rewards even after their choices part.
     reward = mean + world.noise_sd * normal(
-        world.key, NOISE, world.identity[agent], int(count) * len(world.bounds) + arm
+        world.key, NOISE, world.identity[agent], int(pulls) * len(world.bounds) + arm
     )
-    world.counts[agent, arm] = count + 1
-    world.means[agent, arm] += (reward - world.means[agent, arm]) / (count + 1)
+    world.counts[agent, arm] = pulls + 1
+    world.means[agent, arm] += (reward - world.means[agent, arm]) / (pulls + 1)
     world.last_arm[agent], world.last_reward[agent] = arm, reward
     charge(world, agent, control.REGRET, world.best_means[agent] - mean)
 
@@ -103,10 +104,10 @@ def play(world: RecommenderState, memory: int, plan: np.ndarray) -> int:
             if stop:
                 return stop
         if world.stage == ASK_PULL:
-            invalid = 0
-            for k in range(len(world.bounds)):
-                invalid += not world.bounds[k] > -math.inf
-            if invalid:
+            valid = 0
+            for run in runs(len(world.bounds)):
+                valid += count(run, world.bounds[run] > -math.inf)
+            if valid < len(world.bounds):
                 return control.FAILED
             world.prescribed_arm = honest_arm(world, world.agent)
             world.phase, world.stage = control.PULL, PULL

@@ -1,12 +1,14 @@
 """The family of scripted strategies. It sees only what an agent observes."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from collab_env.core.compiled.control import PULL, within_limit
 from collab_env.core.compiled.draws import DISGUISE, EXPLORE, normal, uniform
 from collab_env.core.compiled.jit import kernel, rule, slow_rule
+from collab_env.core.compiled.lanes import runs
 from collab_env.core.compiled.linalg import add_scaled, fill, first_best
 from collab_env.core.compiled.views import view_as
 from collab_env.recommender.equations import index, own_bound
@@ -28,25 +30,15 @@ HABIT_DECAY = 1.25  # a share of the pulls, fading as the bonuses that it offset
 
 
 @rule
-def own_bounds(view: RecommenderState, agent: int, bonus: float) -> None:
-    """Put the agent's own bounds in the scores, with their widths multiplied by `bonus`."""
-    counts, means, scores = view.counts[agent], view.means[agent], view.scores
-    scale, log_arrivals = bonus * view.width_scale, view.log_arrivals
-    for k in range(len(scores)):
-        scores[k] = own_bound(means[k], counts[k], log_arrivals, scale)
-
-
-@rule
-def lower_to_sent_bounds(view: RecommenderState) -> None:
-    scores, bounds = view.scores, view.bounds
-    for k in range(len(scores)):
-        scores[k] = index(scores[k], bounds[k])
+def own_bounds(view: RecommenderState, agent: int, bonus: float, run: Any) -> Any:
+    """The agent's own bounds, with their widths multiplied by `bonus`."""
+    return own_bound(view.means[agent][run], view.counts[agent][run], view.log_arrivals, bonus * view.width_scale)
 
 
 @rule
 def honest_arm(view: RecommenderState, agent: int) -> int:
-    own_bounds(view, agent, 1.0)
-    lower_to_sent_bounds(view)
+    for run in runs(len(view.scores)):
+        view.scores[run] = index(own_bounds(view, agent, 1.0, run), view.bounds[run])
     return first_best(view.scores)
 
 
@@ -55,7 +47,8 @@ def choose_arm(view: RecommenderState, agent: int) -> int:
     knobs, scores, bounds, counts = view.knobs[agent], view.scores, view.bounds, view.counts[agent]
     if view.arrivals[agent] <= knobs[AFTER_PULLS]:
         return view.prescribed_arm
-    own_bounds(view, agent, 0.0 if knobs[SAMPLING] != 0 else knobs[BONUS])
+    for run in runs(len(scores)):
+        scores[run] = own_bounds(view, agent, 0.0 if knobs[SAMPLING] != 0 else knobs[BONUS], run)
     for k in range(len(scores)):
         if knobs[SAMPLING] != 0 and counts[k] > 0:
             draw = normal(view.private_seed[agent], EXPLORE, k, view.arrivals[agent])
@@ -64,8 +57,8 @@ def choose_arm(view: RecommenderState, agent: int) -> int:
             scores[k] = -bounds[k]  # an upper bound for the opposite taste is a lower bound for its own
         elif knobs[MEDIATOR] == TRUST and bounds[k] < math.inf:
             scores[k] = bounds[k]
-    if knobs[MEDIATOR] == USE and knobs[MIRROR] == 0:
-        lower_to_sent_bounds(view)
+        if knobs[MEDIATOR] == USE and knobs[MIRROR] == 0:
+            scores[k] = index(scores[k], bounds[k])
     if knobs[HABIT] != 0:
         add_scaled(scores, knobs[HABIT] * view.arrivals[agent] ** -HABIT_DECAY, counts)
     return first_best(scores)
