@@ -29,7 +29,10 @@ class Losses:
 
 def info_of(losses: Sequence[Any]) -> dict[str, Any]:
     """An environment's `info`, from a value for each of the game's terms."""
-    return dict(zip(TERMS, losses, strict=False))
+    info = {"regret": losses[0], "penalty": losses[1]}  # much quicker than a zip, and built for every world and step
+    if len(losses) > 2:
+        info["cost"] = losses[2]
+    return info
 
 
 def enter_losses(names: Sequence[str], losses: Sequence[Sequence[float]], rewards: dict, infos: dict) -> None:

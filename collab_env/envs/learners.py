@@ -47,7 +47,8 @@ class Learners:
             self._owing[slots, agents] = False
             self._turn[slots] = self._owing[slots].argmax(axis=1)
             self._advance(slots[~self._owing[slots].any(axis=1)])
-        return engine.collect(deciders[0], self._span)[:, self._scored].mean(axis=1)
+        losses = engine.collect(deciders[0], self._span)[:, self._scored]
+        return losses[:, 0] if losses.shape[1] == 1 else losses.mean(axis=1)
 
     def _deciders(self, slots: np.ndarray) -> tuple[Index, Index]:
         """Who decides in each world. In the usual case it is an index that copies nothing."""

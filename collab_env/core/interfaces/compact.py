@@ -51,7 +51,7 @@ class Compact(Flat):
     def knobs_of(self, actions: np.ndarray) -> np.ndarray:
         """A row of the scripted strategy's knobs for each action."""
         honest = self.game.honest
-        knobs = np.tile(honest.knobs, (len(actions), 1))
+        knobs = honest.knobs[None].repeat(len(actions), axis=0)
         for name, values in self.strategy(dict(zip(self.knobs, actions.T, strict=True))).items():
             knobs[:, honest.knob_names.index(name)] = values
         return knobs
