@@ -1,4 +1,4 @@
-"""Time every interface beside its reference, in one run, and print the ratios."""
+"""Time every interface beside its reference, in one run, and print the tables of docs/reference/performance.md."""
 
 import argparse
 import tempfile
@@ -7,11 +7,11 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from benchmarks import command_rows, federated_rows, growth_rows, pettingzoo_rows, simulate_rows
+from benchmarks import command_rows, federated_rows, growth_rows, pettingzoo_rows, simulate_rows, study_rows
 from benchmarks.synthetic_ratings import write_ratings
 from benchmarks.timing import Row, print_table
 
-PARTS = ("simulate", "pettingzoo", "learning", "jobs", "growth", "commands")
+PARTS = ("simulate", "pettingzoo", "learning", "jobs", "searches", "studies", "growth", "commands")
 
 
 def learning_rows():
@@ -37,11 +37,17 @@ def main():
             "jobs": simulate_rows.job_rows(),
         }
         if chosen := [rows for part, rows in ratios.items() if part in options.only]:
-            print_table(("Interface", "Rate", "Reference", "Ratio"), chain(*chosen))
+            print_table("Interfaces", ("Interface", "Rate", "Reference", "Ratio"), chain(*chosen))
+        if "searches" in options.only:
+            from benchmarks import race_rows  # needs the `rl` extra
+
+            print_table("Time to a result", race_rows.COLUMNS, race_rows.rows())
+        if "studies" in options.only:
+            print_table("Studies", study_rows.COLUMNS, study_rows.rows())
         if "growth" in options.only:
-            print_table(growth_rows.COLUMNS, growth_rows.rows())
+            print_table("Growth", growth_rows.COLUMNS, growth_rows.rows())
         if "commands" in options.only:
-            print_table(command_rows.COLUMNS, command_rows.rows(folder, ratings))
+            print_table("Compilation", command_rows.COLUMNS, command_rows.rows(folder))
 
 
 if __name__ == "__main__":

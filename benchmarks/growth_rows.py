@@ -13,11 +13,11 @@ STARTS = {
 COLUMNS = ("Game", "Change", "Time", "Peak memory")
 
 
-def measure(scenario, sizes):
+def measure(scenario, sizes, repeats=1):
     def run():
         collab_env.simulate(scenario, jobs=1, **sizes)
 
-    seconds = cpu_seconds(run, repeats=2)
+    seconds = cpu_seconds(run, repeats)
     tracemalloc.start()
     run()
     peak = tracemalloc.get_traced_memory()[1]
@@ -28,7 +28,7 @@ def measure(scenario, sizes):
 def rows():
     for scenario, sizes in STARTS.items():
         game = scenario.partition("-")[0]
-        seconds, peak = measure(scenario, sizes)
+        seconds, peak = measure(scenario, sizes, repeats=3)
         for name, size in sizes.items():
             grown, grown_peak = measure(scenario, sizes | {name: 10 * size})
             memory = f"{peak / 2**20:.1f} → {grown_peak / 2**20:.1f} MB"

@@ -65,7 +65,8 @@ def synthetic_rows(game, honest, deviant):
     rate = episodes_per_second(game, 16, repeats=1, mechanism=Optimistic)
     yield Row("`linear-synthetic`, a user's NumPy `prescribe`", "the shipped one", rate, honest, "episodes")
     for baseline in "thompson", "linucb":
-        rate = episodes_per_second(game, 2, repeats=1, policies=baseline)
+        episodes_per_second(game.variant(horizon=16), 1, repeats=1, policies=baseline)  # to compile it
+        rate = episodes_per_second(game, 8, repeats=1, policies=baseline)
         yield Row(f"`linear-synthetic`, everyone on `{baseline}`", "honest play", rate, honest, "episodes")
     if find_spec("mabwiser"):
         yield Row(
@@ -92,9 +93,16 @@ def mabwiser_rate(settings, steps=40):
 
 
 def job_rows():
-    for scenario, episodes in ("linear-small", 200_000), ("recommender-paper", 280):
+    """By the wall clock. With no `--jobs`, the package decides for itself whether workers would repay starting."""
+    users = "--mechanism", f"{Path(__file__).with_name('users_code.py')}:Optimistic"
+    for label, scenario, episodes, options in (
+        ("", "linear-small", 150_000, ()),
+        ("", "recommender-paper", 200, ()),
+        (", a user's NumPy `prescribe`", "linear-synthetic", 96, users),
+    ):
         command_seconds("run", scenario, "--episodes", 1)
-        one, two = (
-            episodes / command_seconds("run", scenario, "--episodes", episodes, "--jobs", jobs) for jobs in (1, 2)
+        one, every = (
+            episodes / command_seconds("run", scenario, "--episodes", episodes, *options, *jobs)
+            for jobs in (("--jobs", 1), ())
         )
-        yield Row(f"`run {scenario} --jobs 2`", f"one job ({episodes / one:.0f} s)", two, one, "episodes")
+        yield Row(f"`run {scenario}`{label}, default jobs", f"one job ({episodes / one:.0f} s)", every, one, "episodes")

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import time
+from contextlib import redirect_stdout
 from typing import NamedTuple
 
 
@@ -25,7 +26,7 @@ class Row(NamedTuple):
 
 
 def figure(value):
-    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
 
 
 def cpu_seconds(work, repeats=3):
@@ -50,7 +51,11 @@ def command_seconds(*arguments, repeats=1, **options):
     return min(times)
 
 
-def print_table(columns, rows):
-    print(f"\n| {' | '.join(columns)} |\n{'|---' * len(columns)}|", flush=True)
-    for row in rows:
-        print(f"| {' | '.join(row.cells() if isinstance(row, Row) else row)} |", flush=True)
+def print_table(title, columns, rows):
+    """In Markdown, a row at a time. Whatever a library prints meanwhile goes to standard error."""
+    out, start = sys.stdout, time.perf_counter()
+    print(f"\n## {title}\n\n| {' | '.join(columns)} |\n{'|---' * len(columns)}|", flush=True)
+    with redirect_stdout(sys.stderr):
+        for row in rows:
+            print(f"| {' | '.join(row.cells() if isinstance(row, Row) else row)} |", file=out, flush=True)
+        print(f"({title} took {time.perf_counter() - start:.0f} s.)")

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from collab_env.federated import FederatedMechanism
 from collab_env.linear import LinearMechanism
 from collab_env.policies import Policy
 from collab_env.recommender import Mediator
@@ -33,3 +34,18 @@ class Pooling(Mediator):
         worlds = np.arange(len(view.agent))
         memory.counts[worlds, view.claimed_arm] += 1 - view.withheld
         memory.sums[worlds, view.claimed_arm] += view.claimed_reward
+
+
+class PostedPrice(FederatedMechanism):
+    """Buys data from whoever bids at most a fixed price, and pays them that price."""
+
+    price = 0.5
+
+    def take(self, offers, memory):
+        return offers.reported & (offers.bids <= self.price)
+
+    def penalties(self, round, memory):
+        return -self.price * round.taken
+
+    def payment_range(self, settings):
+        return -self.price, 0.0
