@@ -66,7 +66,7 @@ def synthetic_rows(game, honest, deviant):
     yield Row("`linear-synthetic`, a user's NumPy `prescribe`", "the shipped one", rate, honest, "episodes")
     for baseline in "thompson", "linucb":
         episodes_per_second(game.variant(horizon=16), 1, repeats=1, policies=baseline)  # to compile it
-        rate = episodes_per_second(game, 8, repeats=1, policies=baseline)
+        rate = episodes_per_second(game, 16, repeats=1, policies=baseline)
         yield Row(f"`linear-synthetic`, everyone on `{baseline}`", "honest play", rate, honest, "episodes")
     if find_spec("mabwiser"):
         yield Row(
