@@ -31,7 +31,8 @@ def _offsets(view: View, shapes: Shapes) -> tuple[dict[str, int], int]:
             end = offsets[name] + size
         else:
             offsets[name] = field.position
-    return offsets, _round_up(max(end, 1))
+    # With an odd number of lines to a row, one field of every row does not compete for the same few cache sets.
+    return offsets, _round_up(end) | LINE
 
 
 def _round_up(words: int) -> int:

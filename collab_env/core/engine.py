@@ -177,23 +177,24 @@ class Engine(ABC):
             reports = np.array([action["report"] for action in everyones])
         except (LookupError, TypeError, ValueError):
             return False
-        state = self.state.arrays
-        inbox = state["action_report"][slot]
+        valid_arms, shape = self._plain
         if not (
             sum(map(len, everyones)) == 2 * len(arms)
             and PLAIN_INTEGERS.issuperset(map(type, arms))
-            and self._arms.issuperset(arms)
-            and reports.shape == inbox.shape
+            and valid_arms.issuperset(arms)
+            and reports.shape == shape
             and reports.dtype.char in "df"
+            and np.vdot(reports, reports) < REPORT_LIMIT**2
         ):
             return False
-        inbox[...] = reports
-        state["action_arm"][slot] = arms
-        return bool(np.vdot(inbox, inbox) <= REPORT_LIMIT**2)
+        state = self.state.arrays
+        state["action_report"][slot], state["action_arm"][slot] = reports, arms
+        return True
 
     @cached_property
-    def _arms(self) -> frozenset[int]:
-        return frozenset(range(self.game.settings.n_arms))
+    def _plain(self) -> tuple[frozenset[int], tuple[int, ...]]:
+        """The arms that there are, and the shape of a world's reports."""
+        return frozenset(range(self.game.settings.n_arms)), self.state["action_report"].shape[1:]
 
     def delegate(self, slots: Index, agents: Index, knobs: np.ndarray, decisions: Any = 1) -> None:
         """Leave this decision, and further ones up to `decisions` in all, to scripted strategies with these knobs.
