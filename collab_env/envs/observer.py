@@ -51,18 +51,20 @@ class Observer:
 
 
 def _filled(bases: dict[str, Observation], discrete: Readers, shared: Readers, own: Readers) -> dict[str, Observation]:
-    common, everyones, filled = {}, [], bases.copy()
+    common = {}
     for key, read in discrete:
         common[key] = read()
     for key, read in shared:
         value = common[key] = read()
         value.setflags(False)  # so that one agent's policy cannot alter what another sees
+    filled = bases.copy()
+    for name, base in bases.items():
+        filled[name] = base | common
+    observations = filled.values()
     for key, read in own:
         values = read()
         values.setflags(False)
-        everyones.append((key, values))
-    for agent, (name, base) in enumerate(bases.items()):
-        observation = filled[name] = base | common
-        for key, values in everyones:
-            observation[key] = values[agent]
+        rows = iter(values)  # quicker than indexing for many agents, and than a zip for few
+        for observation in observations:
+            observation[key] = next(rows)
     return filled
