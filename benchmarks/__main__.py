@@ -7,11 +7,11 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from benchmarks import command_rows, federated_rows, growth_rows, pettingzoo_rows, simulate_rows, study_rows
+from benchmarks import command_rows, cost_rows, federated_rows, growth_rows, pettingzoo_rows, simulate_rows, study_rows
 from benchmarks.synthetic_ratings import write_ratings
 from benchmarks.timing import Row, print_table
 
-PARTS = ("simulate", "pettingzoo", "learning", "jobs", "searches", "studies", "growth", "commands")
+PARTS = ("simulate", "pettingzoo", "learning", "jobs", "searches", "studies", "costs", "growth", "commands")
 
 
 def learning_rows():
@@ -44,6 +44,8 @@ def main():
             print_table("Time to a result", race_rows.COLUMNS, race_rows.rows())
         if "studies" in options.only:
             print_table("Studies", study_rows.COLUMNS, study_rows.rows())
+        if "costs" in options.only:
+            print_table("Nominal costs", cost_rows.COLUMNS, cost_rows.rows(ratings))
         if "growth" in options.only:
             print_table("Growth", growth_rows.COLUMNS, growth_rows.rows())
         if "commands" in options.only:

@@ -20,6 +20,12 @@ class Limits(NamedTuple):
 class Workload(NamedTuple):
     """Nominal costs. They come from formulas and not from a clock, so that a budget buys the same work anywhere."""
 
-    episode: float  # seconds, when every agent follows a scripted strategy
+    episode: float  # seconds, under the game's mechanism, when everyone is honest
     decisions: int  # that one agent makes in an episode, roughly
     shared: float = 0.0  # the seconds that runs of one world pay just once, after `Engine.share_draws`
+    deviator: float = 0.0  # the seconds that an episode takes longer for each agent who is not honest
+    rounds: float = 0.0  # in an episode, roughly
+    # Seconds for one decision that is made in NumPy, for a whole batch of worlds at a time
+    stopping: float = 0.0  # for a world to stop, show its arms and go on, however many of its agents are asked
+    reading: float = 0.4e-6  # for each of them to take one pass over those arms
+    scoring: float = 0.0  # to work out the bonus of every arm as well

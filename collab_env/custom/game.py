@@ -160,7 +160,7 @@ class NumpyGame(Game):
 
     @cached_property
     def workload(self) -> Workload:  # type: ignore[override]
-        return Workload(self.n_steps * 1e-9 * (100 * self.settings.n_agents + self.world_bytes / 8), 2 * self.n_steps)
+        return Workload(self.n_steps * 1e-9 * (400 * self.settings.n_agents + self.world_bytes / 8), 2 * self.n_steps)
 
     def sizes(self) -> dict[str, int]:
         whole = {name: value for name, value in self.settings if type(value) is int}

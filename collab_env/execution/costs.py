@@ -5,6 +5,9 @@ from collections.abc import Sequence
 from collab_env.core.game import Game
 from collab_env.core.policy import Player, Policy, Strategy, options_of
 
+CALL_SECONDS = 100e-6  # for one call of a user's Python, with its observation and the checks on its action
+DECISION_SECONDS = 1e-6  # for a small network's or a rule's decision in one world of a batch
+
 
 def set_of(profile: Sequence[Player]) -> list[Player]:
     """The distinct plain players of a profile, those inside mixtures included."""
@@ -18,7 +21,8 @@ def steps_in_python(game: Game, profile: Sequence[Player]) -> bool:
 
 def step_overhead(game: Game, profile: Sequence[Player]) -> float:
     """Nominal seconds that a batch spends on stopping for Python, however few worlds it has."""
-    return steps_in_python(game, profile) * 100e-6 * game.n_steps
+    stops = sum(_deciding(game, option.player)[0] for given in profile for option in options_of(given))
+    return CALL_SECONDS * (game.n_steps if game.steps_in_python else min(stops, game.n_steps))
 
 
 def shared_cost(game: Game, profile: Sequence[Player]) -> float:
@@ -29,14 +33,26 @@ def shared_cost(game: Game, profile: Sequence[Player]) -> float:
 
 def episode_cost(game: Game, profile: Sequence[Player]) -> float:
     """Nominal seconds for one episode."""
-    scripted, decisions, _ = game.workload
-    batched_call = 2e-6 + 100e-6 * min(1.0, game.world_bytes / 2**24) + scripted / game.n_steps
-    cost = scripted + game.steps_in_python * 2 * game.n_steps * batched_call
+    workload, stops = game.workload, 0.0
+    cost = workload.episode
     for player, chance, _ in (option for given in profile for option in options_of(given)):
         if isinstance(player, Strategy) and game.runs_compiled(player):
-            cost += chance * player.deviates * 0.25 * scripted * game.settings.horizon / game.n_steps
-        elif isinstance(player, Policy):
-            cost += chance * player.decisions(decisions) * batched_call
-        else:
-            cost += chance * decisions * 100e-6
-    return cost
+            cost += chance * player.deviates * workload.deviator
+            continue
+        asked, seconds = _deciding(game, player)
+        cost += chance * (workload.deviator + asked * workload.reading + seconds)
+        stops = max(stops, chance * asked)
+    return cost + stops * workload.stopping
+
+
+def _deciding(game: Game, player: Player) -> tuple[float, float]:
+    """How often a player stops an episode, and the seconds that it spends in all on more than reading its arms."""
+    workload = game.workload
+    if game.runs_compiled(player):
+        return 0, 0.0
+    if not isinstance(player, Policy):
+        return workload.decisions, workload.decisions * CALL_SECONDS
+    if type(player).decisions is Policy.decisions:
+        return workload.decisions, 0.0
+    seconds = player.decisions(workload.decisions) * DECISION_SECONDS  # it counts a dear decision as many
+    return min(seconds / (DECISION_SECONDS + workload.scoring), workload.decisions), seconds

@@ -25,12 +25,19 @@ def proven_limits(game: "FederatedGame") -> Limits:
 
 
 def nominal_workload(game: "FederatedGame") -> Workload:
-    settings, (n_agents, size, n_arms) = game.settings, game.shapes["items"]
-    dim, mechanism = settings.dim, game.mechanism
-    per_entry, per_square = (0.15, 0.9) if len(game.users) else (0.3, 0.3)  # of the items, and of V⁻¹
-    step = 45 + n_arms * size * (per_entry + 0.016 * size) + per_square * dim**2
-    factorings = 12.0 if isinstance(mechanism, Monpen) else 0.0  # for each agent in a round
-    if isinstance(mechanism, PayAsBid):
-        factorings = 4 + isinstance(mechanism, CriticalPrice) * (4 + 0.8 * n_agents)
-    rounds = len(game.schedule) * (300 + 25 * dim**2 + 0.3 * dim**3 + factorings * (100 + 6 * dim**2))
-    return Workload(1e-9 * n_agents * (settings.horizon * step + rounds), settings.horizon)
+    """The constants are nanoseconds. `python -m benchmarks --only costs` compares them with a clock."""
+    settings, mechanism, (n_agents, size, n_arms) = game.settings, game.mechanism, game.shapes["items"]
+    dim, rounds, has_users = settings.dim, len(game.schedule), bool(len(game.users))
+    step = 64 + n_arms * (1.35 + 0.021 * size**2) + 0.26 * dim**2 * has_users
+    settling = 460 + 12.5 * dim**2  # for each agent in a round
+    settling += isinstance(mechanism, Monpen) * (350 + 76 * dim**2)
+    settling += isinstance(mechanism, PayAsBid) * (270 + 4.2 * dim**2)
+    settling += isinstance(mechanism, CriticalPrice) * n_agents * (220 + 2.3 * dim**2)
+    return Workload(
+        episode=1e-9 * n_agents * (settings.horizon * step + rounds * settling),
+        decisions=settings.horizon,
+        deviator=1e-9 * settings.horizon * (20 + 0.3 * n_arms),
+        rounds=rounds,
+        stopping=1e-9 * 0.03 * game.world_bytes,
+        reading=1e-9 * (300 + n_arms * dim),
+    )

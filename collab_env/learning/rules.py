@@ -13,12 +13,13 @@ from collab_env.core.interfaces.base import FEATURE_LIMIT, MOMENTS
 from collab_env.core.policy import Action, Observation, Policy, Strategy
 from collab_env.core.situation import CLAIMING, PULLING, REPORTING, Situation
 from collab_env.errors import unknown
+from collab_env.execution.costs import DECISION_SECONDS
 from collab_env.learning.policy import Network
 
 KNOB = "knob"  # the kind of a term that sets a parameter of the scripted strategy
 FOREVER = 1 << 40
 SHARED = 0.25  # a move that so many rows make is worked out for all of them, to share work with other moves
-ROUND_EFFORT = 100  # the nominal decisions that an episode's rounds cost
+ROUND_EFFORT = 4  # the nominal decisions that a round costs
 
 
 @dataclass(frozen=True)
@@ -82,10 +83,10 @@ class Vocabulary:
 
     def decisions(self, rule: Rule) -> int:
         """About how many decisions of a batched policy an episode of this rule costs."""
-        horizon, has_rounds = self.game.settings.horizon, self.game.has_rounds
+        horizon, workload = self.game.settings.horizon, self.game.workload
         spans = [self.pulls(term) for term in rule if not self.patience(term)]
         watched = min(horizon, sum(max(min(last, horizon) - first + 1, 0) for first, last in spans))
-        return int(ROUND_EFFORT * has_rounds + 2 * watched + 1)
+        return int(ROUND_EFFORT * workload.rounds + (2 + workload.scoring / DECISION_SECONDS) * watched + 1)
 
     @property
     def n_features(self) -> int:

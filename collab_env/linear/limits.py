@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from collab_env.core.limits import NEGLIGIBLE_CHANCE, Limits, Workload
+from collab_env.core.mechanism import compiled
+from collab_env.linear.mechanisms.protocol import LinearMechanism
 from collab_env.stats.tails import chernoff_mean
 
 if TYPE_CHECKING:
@@ -75,11 +77,33 @@ def least_regret(game: "LinearGame") -> float:
 
 
 def nominal_workload(game: "LinearGame") -> Workload:
-    settings, (size, n_arms) = game.settings, game.shapes["items"]
-    n_agents, dim, is_fresh = settings.n_agents, settings.dim, settings.arms == "fresh"
-    offering = (0.75 * size + 12) * n_arms * (1 if is_fresh else 0.3)
-    step = 90 + offering + (2.2 if len(game.users) else 0.8) * dim**2 + n_agents * (10 + 0.3 * dim)
-    rounds = 10 * (3000 + n_agents * dim**2 * (4 + 0.1 * dim) + 2 * dim**3)
-    is_worth_sharing = settings.source == "uniform" and is_fresh and n_arms * dim >= MANY_DRAWS
-    shared = 0.82e-9 * n_arms * dim * settings.horizon * is_worth_sharing
-    return Workload(1e-9 * (settings.horizon * step + rounds), settings.horizon, shared)
+    """The constants are nanoseconds. `python -m benchmarks --only costs` compares them with a clock."""
+    settings, mechanism, (size, n_arms) = game.settings, game.mechanism, game.shapes["items"]
+    n_agents, dim, horizon, is_fresh = settings.n_agents, settings.dim, settings.horizon, settings.arms == "fresh"
+    drawing = 0.19 * size * n_arms * is_fresh * (settings.source == "uniform")
+    offering = is_fresh * (58 + n_arms * (1.25 + 0.15 * size * bool(len(game.users)))) + drawing
+    step = offering + 8 * dim + 0.25 * dim**2 + n_agents * (3 + 0.9 * dim)
+    showing, scoring = 0.55 * n_arms * dim, 0.042 * n_arms * dim**2  # in NumPy
+    for hook, in_numpy in (mechanism.prescribe, 250 + showing + scoring), (mechanism.closes, 250):
+        step += 0 if hook is None else 110 if isinstance(hook, compiled) else in_numpy
+    levies = type(mechanism).penalties is not LinearMechanism.penalties
+    settling = 1300 + 90 * n_agents * dim + 0.8 * dim**3 + 75 * dim**2 * levies
+    rounds, is_worth_sharing = _typical_rounds(game), drawing and n_arms * dim >= MANY_DRAWS
+    return Workload(
+        episode=1e-9 * (horizon * step + rounds * settling),
+        decisions=horizon,
+        shared=1e-9 * horizon * drawing if is_worth_sharing else 0.0,
+        deviator=1e-9 * horizon * (50 + n_arms * (1 + 0.016 * size) + 0.24 * dim**2),
+        rounds=rounds,
+        stopping=1e-9 * (showing + 0.015 * game.world_bytes),
+        reading=1e-9 * (170 + 0.17 * n_arms * dim),
+        scoring=1e-9 * (scoring + 22 * dim**2),
+    )
+
+
+def _typical_rounds(game: "LinearGame") -> float:
+    """As `_most_rounds`, if V grows alike in every direction. Fixed arms leave some directions behind."""
+    settings = game.settings
+    growth = math.log1p(settings.n_agents * settings.horizon / (3 * settings.ridge))
+    per_round = math.log1p(settings.n_agents / game.trigger_weight * math.expm1(math.log1p(settings.c1) / settings.dim))
+    return min(growth / max(per_round, 1e-9) * (1 if settings.arms == "fresh" else 0.6), game.declared_rounds)

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from collab_env.core.limits import NEGLIGIBLE_CHANCE, Limits, Workload
+from collab_env.recommender.mechanisms.cfucb import Cfucb
+from collab_env.recommender.mechanisms.robust import Robust
 from collab_env.recommender.rules.arrivals import GAP_MEAN, GAP_SD
 
 if TYPE_CHECKING:
@@ -57,6 +59,28 @@ def _most_arrivals(game: "RecommenderGame") -> np.ndarray:
 
 
 def nominal_workload(game: "RecommenderGame") -> Workload:
+    """The constants are nanoseconds. `python -m benchmarks --only costs` compares them with a clock."""
     settings = game.settings
-    arrival = 160 + settings.n_arms * (3 + 0.28 * settings.dim**2)
-    return Workload(1e-9 * (20_000 + game.n_steps * arrival), 2 * settings.horizon)
+    arrival = 64 + 0.67 * settings.n_arms + _mediating(game)
+    # While other worlds play, one that waits for an agent's next arrival falls out of the processor's caches.
+    refilling = min(0.021 * game.world_bytes, 30 * settings.n_agents)
+    return Workload(
+        episode=1e-9 * (2200 + game.n_steps * arrival),
+        decisions=2 * settings.horizon,
+        deviator=1e-9 * settings.horizon * (40 + settings.n_arms),
+        stopping=1e-9 * refilling * (not game.steps_in_python),
+        reading=1e-9 * (50 + 10 * settings.n_arms),
+    )
+
+
+def _mediating(game: "RecommenderGame") -> float:
+    """For one arrival. A user's compiled mediator is taken to cost as much as least squares."""
+    mediator, n_agents, n_arms, dim = game.mechanism, game.settings.n_agents, game.settings.n_arms, game.settings.dim
+    if game.steps_in_python:
+        return 40 + 18 * n_arms
+    if not any(getattr(mediator, hook) for hook in mediator.hooks):
+        return 0.0
+    if isinstance(mediator, Cfucb):  # a donor needs an inverse of its own for each arm
+        return (62 + n_arms * (1.5 + 0.15 * dim**4 / n_agents)) * (n_agents > dim)
+    pooling = 45 + 0.35 * n_arms + dim**2 * (0.9 + 0.017 * n_arms)
+    return 1.55 * pooling if isinstance(mediator, Robust) else pooling
