@@ -31,7 +31,10 @@ MEDIATORS = ("cfucb", "least-squares", "robust")
 
 class Attack(NamedTuple):
     play: Play | str  # a strategy, or the name of one in the library
-    poses_as_fan: bool = False  # of the most liked arm
+    poses_as_fan: bool = False  # of the target
+    bias: float | None = None  # with this, the liars act as true fans would if the target paid them so much more
+    targets: tuple[int, ...] = (0,)  # arms, by how many agents like them best. The liars are spread over them
+    tilt: float = 0.0  # how far the liars' features lean from the target's, all to one side
 
 
 ATTACKS = {
@@ -46,20 +49,37 @@ ATTACKS = {
 }
 GROUP_ATTACKS = ("fan-says-0", "fan-says-minus-1", "giant-bloc-reorder")  # the strongest at the default horizon
 
+# These pull and claim the arms that they are told to, so no mediator can know them by their disobedience.
+OBEDIENT_ATTACKS = {
+    **{
+        f"fans-of-{'-'.join(map(str, targets))}-say{bias:+}": Attack(Play(), True, bias, targets)
+        for targets in [(0,), (6,), (0, 1, 2)]
+        for bias in (-1, -0.4, -0.2, 0.3)
+    },
+    **{f"leaning-fans-say{bias:+}": Attack(Play(), True, bias, tilt=0.7) for bias in (0.3, 1)},
+    "fans-understate-everything": Attack(Play(shift=-0.5), True, 0),
+    "fans-turn-late": Attack(Play(shift=-0.5, after_pulls=50), True, 0),
+}
 
-def regrets(game: Game, episodes: int, attack: Attack | None = None, liars: int = 0) -> np.ndarray:
+
+def regrets(game: Game, episodes: int, attack: Attack | None = None, liars: int = 0, seed: int = SEED) -> np.ndarray:
     """Every agent's regret in each world. The liars are the first agents."""
     profile = [game.honest] * game.settings.n_agents
     if attack:
         profile[:liars] = [game.library()[attack.play] if isinstance(attack.play, str) else attack.play] * liars
     engine = game.engine(profile, episodes)
-    engine.reset(SEED, np.arange(episodes))
+    engine.reset(seed, np.arange(episodes))
     state = engine.state
     for means, arms, features in zip(state["true_means"], state["arm_features"], state["features"], strict=True):
         order = np.argsort(-np.bincount(means.argmax(axis=1), minlength=len(arms)), kind="stable")
         means[:], arms[:] = means[:, order], arms[order]
         if attack and attack.poses_as_fan:
-            features[:liars] = arms[0]  # rewards come from `true_means`, so only the report changes
+            targets = np.resize(attack.targets, liars)
+            posed = arms[targets] + attack.tilt * features[-1]
+            # Rewards come from `true_means`, so this changes only the report.
+            features[:liars] = posed / np.hypot(1, attack.tilt)
+            if attack.bias is not None:
+                means[:liars] = features[:liars] @ arms.T + attack.bias * np.eye(len(arms))[targets]
     engine.advance()
     return engine.totals().regret
 

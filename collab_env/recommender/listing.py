@@ -19,6 +19,7 @@ LISTING = Listing(
         "cfucb": Shipped(f"{_HOME}.cfucb:Cfucb", "The published mediator"),
         "least-squares": Shipped(f"{_HOME}.least_squares:LeastSquares", "Pools every report, and believes them all"),
         "robust": Shipped(f"{_HOME}.robust:Robust", "Pools every report, and limits each agent's influence"),
+        "discreet": Shipped(f"{_HOME}.discreet:Discreet", "Names one arm, and hears only reports of that arm"),
         "none": Shipped(f"{_HOME}.protocol:Mediator", "No information, which leaves plain UCB"),
     },
     brief=("recommender-separated", {"horizon": 50}),
