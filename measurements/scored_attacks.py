@@ -65,3 +65,60 @@ class Bayesian(Policy):
             report = np.linalg.solve(public, (public - ridge + prior_ridge) @ forecast[..., None])[..., 0]
             offset[reporting] = report - observations["running_estimate"][reporting]
         return {"arm": arm, "report": offset}
+
+
+@dataclass(frozen=True)
+class Scout(Policy):
+    """Written against `screened`. It pulls by its own posterior, and reports what obeying would likely have earned.
+
+    In its first pulls it also seeks what the others' arm will not teach it, as far as it can still guess their rewards.
+    Its later reports keep up its earlier lies, since taking one back would be fined too.
+    """
+
+    noise_var: float
+    curiosity: float  # the worth of a unit of variance that the prescribed arm would leave unexplained
+    caution: float  # the worth of a unit of variance that it takes off its guess
+    scouting: int = 10  # pulls
+
+    def memory(self, settings: Any) -> dict[str, Any]:
+        return {
+            "design": np.zeros((settings.dim, settings.dim)),
+            "results": np.zeros(settings.dim),
+        }  # at its last report
+
+    def act(self, observations: Observation, memory: Any) -> Action:
+        arm = np.einsum("nkd,nd->nk", observations["arms"], observations["running_estimate"]).argmax(axis=1)
+        offset, reporting = np.zeros_like(memory.results), observations["phase"] == REPORT
+        if (early := ~reporting & (observations["time"][:, 0] < self.scouting)).any():
+            arm[early] = self._scout(observations, early)
+        if reporting.any():
+            design, results = observations["own_design"][reporting], observations["own_results"][reporting]
+            asked, theta = observations["round_design"][reporting], self._posterior(observations, reporting)[0]
+            pulled = design - memory.design[reporting]
+            noise = (results - memory.results[reporting])[..., None] - pulled @ theta
+            # Noise from other arms would show in the first rounds, which pull in only some directions.
+            is_safe = np.isclose(pulled, asked).all(axis=(1, 2)) | (
+                observations["time"][reporting, 0] > 3 * self.scouting
+            )
+            claimed = observations["results"][reporting][..., None] + asked @ theta + noise * is_safe[:, None, None]
+            report = np.linalg.solve(observations["design"][reporting] + asked, claimed)[..., 0]
+            offset[reporting] = report - observations["running_estimate"][reporting]
+            memory.design[reporting], memory.results[reporting] = design, results
+        return {"arm": arm, "report": offset}
+
+    def _posterior(self, observations: Observation, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The mean, as columns, and about the precision."""
+        information, evidence = (
+            (observations[f"own_{name}"][rows] + observations[f"received_{name}"][rows]) / self.noise_var
+            for name in ("design", "results")
+        )
+        return box_posterior_mean(information, evidence)[..., None], information + np.eye(evidence.shape[1]) / PRIOR_VAR
+
+    def _scout(self, observations: Observation, rows: np.ndarray) -> np.ndarray:
+        theta, precision = self._posterior(observations, rows)
+        arms, prescribed = observations["arms"][rows], (np.arange(len(theta)), observations["prescribed_arm"][rows])
+        covariances = arms @ np.linalg.solve(precision, arms.swapaxes(1, 2))
+        variances, shared = np.einsum("nkk->nk", covariances), covariances[prescribed] ** 2
+        unexplained = variances - shared / variances[prescribed][:, None]
+        guessed = shared / (variances + self.noise_var)
+        return ((arms @ theta)[..., 0] + self.curiosity * unexplained + self.caution * guessed).argmax(axis=1)

@@ -7,7 +7,7 @@ from typing import Any
 from collab_env.core.mechanism import Mechanism, compiled
 from collab_env.errors import InputError
 
-METHODS_OF_SETTINGS = ("memory", "payment_range", "max_rounds", "radius_scale_for")
+METHODS_OF_SETTINGS = ("memory", "payment_range", "max_rounds", "radius_scale_for", "c1_for")
 
 
 def check_declarations(mechanism: Mechanism, protocol: type[Mechanism], name: str) -> None:

@@ -79,6 +79,14 @@ class LinearGame(RatedGame):
         return self.settings.n_agents if (self.mechanism.trigger or self.settings.trigger) == "pooled" else 1
 
     @cached_property
+    def c1(self) -> float:
+        """The setting, or what the mechanism puts in its place."""
+        c1 = self.mechanism.c1_for(self.settings)
+        if not (isinstance(c1, Real) and float(c1) > 0):
+            raise InputError(f"The c1_for of {self.mechanism_name} must return a positive number, not {c1!r:.60}.")
+        return float(c1)
+
+    @cached_property
     def declared_rounds(self) -> int:
         """The most rounds that the mechanism allows for. There is at most one for each pull."""
         declared = self.mechanism.max_rounds(self.settings)
@@ -107,7 +115,7 @@ class LinearGame(RatedGame):
             "fresh_arms": settings.arms == "fresh",
             "arm_scale": settings.arm_scale if settings.source == "uniform" else 0,
             "trigger_weight": self.trigger_weight,
-            "c1": settings.c1,
+            "c1": self.c1,
         }
 
     def draw_truth(self, random: KeyedRandom) -> Mapping[str, np.ndarray]:

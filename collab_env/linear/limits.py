@@ -52,7 +52,7 @@ def _most_rounds(game: "LinearGame") -> int:
         return game.declared_rounds
     pulls = settings.n_agents * settings.horizon
     information = settings.dim * math.log1p(pulls * _longest_square(game) / (settings.dim * settings.ridge))
-    per_round = math.log1p(settings.c1 * settings.n_agents / game.trigger_weight) - 1e-9  # rounding can decide a tie
+    per_round = math.log1p(game.c1 * settings.n_agents / game.trigger_weight) - 1e-9  # rounding can decide a tie
     rounds = information / per_round + mechanism.closing_round if per_round > 0 else math.inf
     return int(min(rounds, game.declared_rounds))
 

@@ -24,6 +24,9 @@ LISTING = Listing(
         "scored": Shipped(
             f"{_HOME}.scored:Scored", "Less exploring, and zero-sum wagers on whose report predicts best"
         ),
+        "screened": Shipped(
+            f"{_HOME}.screened:Screened", "Fines for implausible reports, and bounded wagers where exploring is dear"
+        ),
         "none": Shipped(f"{_HOME}.protocol:LinearMechanism", "Sharing with no penalty"),
     },
     brief=("linear-small", {}),

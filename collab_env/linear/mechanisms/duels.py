@@ -35,8 +35,11 @@ def whiten(
     return Forecasts(directions, scale * shares * (past + fresh), scale * (fresh - others * shares * past))
 
 
-def duel_losses(forecasts: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    """(n, M, d) each agent's log loss less its opponent's, averaged over its duels. It sums to zero over agents."""
+def duel_losses(forecasts: np.ndarray, targets: np.ndarray, most: np.ndarray | None = None) -> np.ndarray:
+    """(n, M, d) each agent's log loss less its opponent's, averaged over its duels. It sums to zero over agents.
+
+    No duel is won or lost by more than `most`.
+    """
     n_agents = forecasts.shape[1]
     order = np.argsort(targets, axis=1)
     ranked, ranks = np.take_along_axis(targets, order, axis=1), np.argsort(order, axis=1)
@@ -49,6 +52,8 @@ def duel_losses(forecasts: np.ndarray, targets: np.ndarray) -> np.ndarray:
         opponents = np.roll(forecasts, -distance, axis=1)
         # ½(forecast − median)² − ½(opponent − median)², factored so that large terms never cancel
         lost = (forecasts - opponents) * (forecasts + opponents - low - high) / 2 * (high - low <= tolerance)
+        if most is not None:
+            lost = np.clip(lost, -most, most)
         losses += lost
         n_duels += 1
         if 2 * distance != n_agents:  # or else the opponent's own row has already counted this duel

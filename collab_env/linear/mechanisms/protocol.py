@@ -71,6 +71,10 @@ class LinearMechanism(Mechanism):
         """Override this in place of `radius_scale` if the scale depends on the settings."""
         return self.radius_scale
 
+    def c1_for(self, settings: LinearSettings) -> float:
+        """Override this to close rounds sooner or later than the setting `c1` does."""
+        return settings.c1
+
     def penalties(self, round: Round, memory: Any) -> np.ndarray:
         """(n, M) what each agent pays for this round. A negative penalty is a reward."""
         return np.zeros(round.reports.shape[:2])

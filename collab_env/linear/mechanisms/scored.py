@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from collab_env.core.compiled.jit import slow_rule
+from collab_env.core.compiled.jit import rule, slow_rule
 from collab_env.core.compiled.lanes import count, which, wide_runs
 from collab_env.core.compiled.linalg import TIE, add_outer, combine_rows, dot, first_best
 from collab_env.core.compiled.views import Row
@@ -37,10 +37,11 @@ def _uncertainty(view: LinearState, memory: Row, arm: int, longest: float) -> tu
     return variance, math.sqrt(max(view.radius**2 * variance + (longest**2 - view.radius**2) * bias, 0.0))
 
 
-def _prescribe(view: LinearState, memory: Row) -> None:
-    """Prescribe the arm with the highest upper bound, and note what it costs by the public estimate."""
+@rule
+def prescribe_by(view: LinearState, memory: Row, estimate: np.ndarray) -> None:
+    """Prescribe the arm with the highest upper bound, and note what it costs by the estimate."""
     values, features, longest = view.scores, memory.features, max(view.radius, memory.untried_radius)
-    arm_values(view, view.estimate, values)
+    arm_values(view, estimate, values)
     greedy = chosen = first_best(values)
     variance, bonus = _uncertainty(view, memory, greedy, longest)
     for run in wide_runs(len(values)):
@@ -62,6 +63,10 @@ def _prescribe(view: LinearState, memory: Row) -> None:
     memory.widest = max(memory.widest, math.sqrt(max(doubt, 0.0)))
     if chosen != greedy and variance > 0:
         add_outer(memory.sacrifice, max(values[greedy] - values[chosen], 0.0) / variance, features)
+
+
+def _prescribe(view: LinearState, memory: Row) -> None:
+    prescribe_by(view, memory, view.estimate)
 
 
 @dataclass(frozen=True)
@@ -89,10 +94,11 @@ class Scored(LinearMechanism):
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
-            least = 0 if name.endswith("stake") else 1 / MAX_PARAMETER
+            least = 0 if name.endswith(("stake", "fine")) else 1 / MAX_PARAMETER
             if not (isinstance(value, int | float | np.number) and least <= value <= MAX_PARAMETER):
                 raise InputError(
-                    f"Scored's {name} must be a number from {least:g} to {MAX_PARAMETER:g}, not {value!r}."
+                    f"{type(self).__name__}'s {name} must be a number from {least:g} to {MAX_PARAMETER:g}, "
+                    f"not {value!r}."
                 )
 
     def radius_scale_for(self, settings: LinearSettings) -> float:

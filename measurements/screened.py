@@ -1,0 +1,89 @@
+"""Repeat the figures in docs/findings/screened.md: python -m measurements.screened FOLDER [CASE ...]
+
+Each audit is saved in the folder, and one that is already there is not run again.
+"""
+
+import argparse
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import collab_env
+from collab_env.core.game import Game
+from collab_env.core.registry import make_game
+from collab_env.learning.players import make_profile
+from measurements.design import FRESH_SEED, saved, show
+from measurements.robust import estimate
+from measurements.scored_attacks import Bayesian, Scout
+
+MECHANISMS, BATCH = ("screened", "scored"), 2000
+
+
+class Case(NamedTuple):
+    scenario: str
+    search_budget: float
+    episodes: int  # for each figure
+    coalition: int = 1
+    settings: dict[str, Any] = {}  # noqa: RUF012
+
+
+CASES = {
+    "small": Case("linear-small", 0.75, 6000),
+    "small-pair": Case("linear-small", 0.15, 2000, coalition=2),
+    "other": Case("linear-small", 0.15, 4000, settings={"n_agents": 6, "dim": 3, "n_arms": 8, "horizon": 100}),
+    "dilemma": Case("linear-dilemma", 0.1, 12_000),
+    "dilemma-pair": Case("linear-dilemma", 0.04, 4000, coalition=2),
+}
+
+
+def losses(game: Game, policies: Any, episodes: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each agent's regret and penalty, in worlds that no search has met."""
+    engine, batches = game.engine(make_profile(game, policies), BATCH), []
+    for first in range(0, episodes, BATCH):
+        engine.reset(FRESH_SEED + 1, first + np.arange(BATCH))
+        engine.advance()
+        batches.append(np.array([engine.totals().regret, engine.totals().penalty]))
+    regret, penalty = np.concatenate(batches, axis=1)
+    return regret, penalty
+
+
+def written_against(game: Game) -> dict[str, Any]:
+    """A deviator for each mechanism, or with fixed arms the scripted ones that do best."""
+    noise_var, ridge, dim = game.settings.noise_var, game.settings.ridge, game.settings.dim
+    if game.settings.arms == "fixed":
+        return {name: name for name in ("bonus-0.5-running", "obedient-after-4-rounds+colluding")}
+    return {"Bayesian": Bayesian(noise_var, ridge, 0.5, dim + 1), "Scout": Scout(noise_var, 0.5, 0.7)}
+
+
+def compare(folder: Path, label: str) -> None:
+    case = CASES[label]
+    for name in MECHANISMS:
+        options = {"budget": 0.01, "search_budget": case.search_budget, "coalition": case.coalition, **case.settings}
+        if (label, name) == ("small", "screened"):
+            options = {}  # a bare audit, whose searches are longer still
+        audit = saved(folder / f"{label}-{name}", collab_env.audit, case.scenario, name, seed=FRESH_SEED, **options)
+        game = make_game(case.scenario, name, **case.settings)
+        regret, penalty = losses(game, None, case.episodes)
+        show(
+            label, name, audit.verdict, "regret", estimate(regret.mean(1)), "penalty", estimate(penalty.mean(1), ".3f")
+        )
+        leader = {} if audit.best.name in audit.found_policies else {audit.best.name: audit.best.name}
+        for deviation, policy in (leader | audit.found_policies | written_against(game)).items():
+            deviant = losses(game, dict.fromkeys(range(case.coalition), policy), case.episodes)
+            show("", deviation, estimate((regret + penalty - sum(deviant))[:, : case.coalition].mean(axis=1), ".3f"))
+
+
+def grow(folder: Path) -> None:
+    options = {"seed": FRESH_SEED, "grow": 3, "budget": 0.15}
+    growth = saved(folder / "grown", collab_env.payoffs, "linear-small", "screened", **options).growth
+    show("grown", f"{growth.honest.regret:.2f}", f"{growth.final.regret:.2f}", growth.stopped, len(growth.steps))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("cases", nargs="*", help=f"any of {', '.join(CASES)} and grow (default: all)")
+    arguments = parser.parse_args()
+    for chosen in arguments.cases or [*CASES, "grow"]:
+        grow(arguments.folder) if chosen == "grow" else compare(arguments.folder, chosen)

@@ -1,0 +1,151 @@
+"""The screened mechanism, against a literal transcription of its rule and against wild reports."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.linalg import eigh
+
+from collab_env import linear_bandit_v0
+from collab_env.core.registry import make_game
+from collab_env.errors import InputError
+from collab_env.linear import LinearStrategy
+from collab_env.linear.mechanisms.duels import duel_losses, whiten
+from collab_env.linear.mechanisms.screened import Screened, less_others_median
+from measurements.scored_attacks import Scout
+from tests.linear.test_scored import NOISE_VAR, PRIOR_VAR, gain, play
+from tests.support import examples
+
+WILD = LinearStrategy(explore=1, noise=1e4, steer=1, collude=1)
+
+
+@examples(30)
+@given(st.integers(2, 9), st.integers(0, 1000), st.booleans())
+def test_each_agent_is_compared_with_the_median_of_the_others(n_agents, seed, ties):
+    values = np.random.default_rng(seed).normal(size=n_agents).round(0 if ties else 9)
+    expected = [values[agent] - np.median(np.delete(values, agent)) for agent in range(n_agents)]
+    np.testing.assert_allclose(less_others_median(values[None, :, None])[0, :, 0], expected, atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("arms", "scale", "growth"), [("fresh", 0.03, (1 + 1.4**4) ** 0.5), ("fixed", 0.25, 1 + 1.4**4)]
+)
+def test_an_episode_follows_the_documented_rule(arms, scale, growth):
+    mechanism = Screened(threshold=1.5, most_fine=0.5, most_wager=1)  # so that every limit is met
+    env = linear_bandit_v0.parallel_env(scenario="linear-small", mechanism=mechanism, arms=arms, horizon=60)
+    observations, _ = env.reset(seed=3)
+    sacrifice, widest, past, fines, wagered = np.zeros((4, 4)), 0.0, np.zeros((4, 4)), set(), False
+    while env.agents:
+        seen = observations["agent_0"]
+        design, round_design, arm = seen["design"], seen["round_design"], int(seen["prescribed_arm"])
+        posterior, expected = design + (NOISE_VAR / PRIOR_VAR - 1) * np.eye(4), np.zeros(4)
+        has_grown = np.linalg.det(design + 4 * round_design) >= growth * np.linalg.det(design)
+        assert (seen["phase"] == 2) == (has_grown or seen["time"][0] == 60)
+        if seen["phase"] == 1:
+            radius = scale * (np.sqrt(NOISE_VAR * (np.linalg.slogdet(design)[1] + 4 * np.log(60 * 4))) + 1)
+            excess = max((8 * scale) ** 2 * PRIOR_VAR - radius**2, 0)
+            solved = seen["arms"] @ np.linalg.inv(design + 4 * round_design)
+            values, variances = (
+                seen["arms"] @ np.linalg.solve(posterior, seen["results"]),
+                (solved * seen["arms"]).sum(1),
+            )
+            assert arm == np.argmax(values + np.sqrt(radius**2 * variances + excess * (solved**2).sum(1)))
+            sacrifice += (values.max() - values[arm]) * np.outer(seen["arms"][arm], seen["arms"][arm]) / variances[arm]
+            widest = max(widest, np.sqrt(NOISE_VAR * variances[arm]))
+        else:
+            fresh = np.array([own["own_results"] for own in observations.values()]) - past
+            shares, directions = eigh(round_design, posterior + round_design)
+            h, along = np.maximum(shares, 0.02), fresh @ directions
+            for agent in range(4):
+                z = abs(along[agent] - np.median(np.delete(along, agent, 0), 0)) / np.sqrt(
+                    NOISE_VAR * h * (1 + 1.35 / 3)
+                )
+                expected[agent] = min(10 * widest * (np.maximum(z - 1.5 * (1 - 0.375 * h), 0) ** 2).sum(), 0.5)
+            fines |= set(np.digitize(expected, [1e-9, 0.5]))
+            if arms == "fixed":
+                stakes = np.minimum(np.diag(directions.T @ sacrifice @ directions) * 2 * (1 + 1 / (3 * h)) / h, 0.5)
+                _, y, z = whiten(
+                    (posterior + round_design)[None], round_design[None], past[None], fresh[None], NOISE_VAR
+                )
+                for agent, rival in zip(*np.nonzero(1 - np.eye(4)), strict=True):
+                    referees = np.delete(z[0], [agent, rival], 0)
+                    own, other = (y[0, [agent, rival]] - referees.mean(0)) ** 2 / 2
+                    lost = np.clip(stakes * (own - other), -1, 1) @ (np.ptp(referees, axis=0) <= 2 * np.sqrt(6))
+                    expected[agent], wagered = expected[agent] + lost / 3, wagered or abs(lost) > 0.01
+            past, sacrifice, widest = past + fresh, np.zeros((4, 4)), 0.0
+        observations, *_, infos = env.step({agent: {"arm": arm, "report": np.zeros(4)} for agent in env.agents})
+        np.testing.assert_allclose([info["penalty"] for info in infos.values()], expected, atol=1e-6)
+    assert fines == {0, 1, 2}
+    assert wagered == (arms == "fixed")
+
+
+@examples(20)
+@given(st.integers(3, 12), st.integers(0, 1000))
+def test_limited_duels_stay_within_the_limit_and_balance(n_agents, seed):
+    forecasts, targets = np.random.default_rng(seed).normal(size=(2, 5, n_agents, 2))
+    losses = duel_losses(1e6 * forecasts, targets, np.array([1.0, 3.0]))
+    assert (abs(losses) <= [1, 3]).all()
+    assert abs(losses).max() > 1
+    np.testing.assert_allclose(losses.sum(axis=1), 0, atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"arms": "fixed"},
+        {"n_agents": 2, "dim": 1, "arms": "fixed"},
+        {"n_agents": 1},
+        {"features": [[0, 0], [0, 0]]},
+        {"features": [[1, 1, 0], [2, 2, 0], [-1, -1, 0]]},
+        {"dim": 12, "horizon": 5},
+        {"noise_var": 1e-12, "ridge": 1e6},
+        {"noise_var": 0, "assumed_noise_var": 1e-12, "ridge": 1e-6, "arms": "fixed"},
+    ],
+)
+@pytest.mark.parametrize("liars", [None, {0: WILD}, WILD])
+def test_the_principal_never_pays_and_payments_are_bounded_in_awkward_games(settings, liars):
+    totals, game = (
+        play("linear-small", "screened", liars, 10, **settings),
+        make_game("linear-small", "screened", **settings),
+    )
+    assert np.isfinite(totals.regret).all()
+    assert (totals.rounds <= game.limits.payments[0]).all()
+    assert (abs(totals.penalty).max(axis=1) <= totals.rounds * (10 + 100 * game.settings.dim)).all()
+    assert (totals.penalty.sum(axis=1) >= -1e-9).all()
+
+
+def test_with_fresh_arms_nobody_is_paid_and_honest_agents_pay_under_a_hundredth_of_their_regret():
+    assert make_game("linear-small", "screened").payment_range == (0, 10)
+    totals = play("linear-small", "screened", n=2000)
+    assert 0 < totals.penalty.mean() < 0.01 * totals.regret.mean()
+
+
+def test_the_fines_are_what_makes_free_riding_lose():
+    free_rider = {0: "greedy-running+mimic"}
+    unfined, unfined_error = gain("linear-small", Screened(fine=0), free_rider, horizon=32)
+    fined, fined_error = gain("linear-small", "screened", free_rider, horizon=32)
+    assert unfined > 5 * unfined_error
+    assert fined < -5 * fined_error
+
+
+def test_a_careful_deviator_still_gains():
+    """The docs say so. If this fails, they need rewriting."""
+    mean, error = gain("linear-small", "screened", {0: Scout(NOISE_VAR, 0.5, 0.7)}, n=2000, horizon=16)
+    assert mean > 4 * error
+
+
+@pytest.mark.parametrize("bad", [{"fine": -1}, {"threshold": 0}, {"most_wager": np.inf}])
+def test_bad_parameters_are_refused(bad):
+    with pytest.raises(InputError, match=f"Screened's {next(iter(bad))}"):
+        Screened(**bad)
+
+
+@pytest.mark.parametrize("c1", [0, -2, np.nan, None])
+def test_a_mechanisms_own_c1_must_be_positive(c1):
+    class Hasty(Screened):
+        def c1_for(self, settings):
+            return c1
+
+    with pytest.raises(InputError, match="c1_for"):
+        play("linear-small", Hasty(), n=1)
