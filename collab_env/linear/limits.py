@@ -83,9 +83,9 @@ def nominal_workload(game: "LinearGame") -> Workload:
     drawing = 0.19 * size * n_arms * is_fresh * (settings.source == "uniform")
     offering = is_fresh * (58 + n_arms * (1.25 + 0.15 * size * bool(len(game.users)))) + drawing
     step = offering + 8 * dim + 0.25 * dim**2 + n_agents * (3 + 0.9 * dim)
-    showing, scoring = 0.55 * n_arms * dim, 0.042 * n_arms * dim**2  # in NumPy
+    showing, scoring = 0.35 * n_arms * dim, 0.044 * n_arms * dim**2  # in NumPy
     for hook, in_numpy in (mechanism.prescribe, 250 + showing + scoring), (mechanism.closes, 250):
-        step += 0 if hook is None else 110 if isinstance(hook, compiled) else in_numpy
+        step += 0 if hook is None else 100 if isinstance(hook, compiled) else in_numpy
     levies = type(mechanism).penalties is not LinearMechanism.penalties
     settling = 1300 + 90 * n_agents * dim + 0.8 * dim**3 + 75 * dim**2 * levies
     rounds, is_worth_sharing = _typical_rounds(game), drawing and n_arms * dim >= MANY_DRAWS
@@ -95,8 +95,8 @@ def nominal_workload(game: "LinearGame") -> Workload:
         shared=1e-9 * horizon * drawing if is_worth_sharing else 0.0,
         deviator=1e-9 * horizon * (50 + n_arms * (1 + 0.016 * size) + 0.24 * dim**2),
         rounds=rounds,
-        stopping=1e-9 * (showing + 0.015 * game.world_bytes),
-        reading=1e-9 * (170 + 0.17 * n_arms * dim),
+        stopping=1e-9 * (showing + 0.012 * min(game.world_bytes, 2**20)),
+        reading=1e-9 * (150 + 0.1 * n_arms * dim),
         scoring=1e-9 * (scoring + 22 * dim**2),
     )
 

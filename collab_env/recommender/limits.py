@@ -63,7 +63,7 @@ def nominal_workload(game: "RecommenderGame") -> Workload:
     settings = game.settings
     arrival = 64 + 0.67 * settings.n_arms + _mediating(game)
     # While other worlds play, one that waits for an agent's next arrival falls out of the processor's caches.
-    refilling = min(0.021 * game.world_bytes, 30 * settings.n_agents)
+    refilling = min(0.031 * max(game.world_bytes - 2**14, 0), 45 * settings.n_agents)
     return Workload(
         episode=1e-9 * (2200 + game.n_steps * arrival),
         decisions=2 * settings.horizon,
