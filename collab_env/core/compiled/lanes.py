@@ -7,7 +7,7 @@ A run is a stretch of neighbouring indices, and `source[run]` holds one number i
 read as zero and are never written. Operators, `abs`, `min`, `max` and `math.sqrt` act on every lane.
 
 The rules' loops are so short that the compiler's own vector code spends most of its time on remainders and on tests of
-overlap. A run's width is also the same on every processor, and so is the order of every sum.
+overlap. Sums over runs also have the same order on every processor.
 """
 
 import math
@@ -18,7 +18,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, registry
 from numba.core.imputils import RefType, iternext_impl
 from numba.core.typeconv import Conversion
 from numba.extending import intrinsic, lower_builtin, lower_cast, models, register_model, type_callable
@@ -28,6 +28,10 @@ from collab_env.core.compiled.views import WORD
 
 LANES = 8  # one 512-bit register
 WIDE = 4 * LANES  # for long sums: four at once keep the processor busy while each waits for its last term
+# AVX-512 masks lanes for nothing. AVX masks them at a price, and other processors test them one by one.
+_FEATURES = registry.cpu_target.target_context.codegen().magic_tuple()[2].split(",")
+_MASKS_ARE_FREE, _MOST_MASKED = "+avx512f" in _FEATURES, WIDE if "+avx" in _FEATURES else 4
+_SHORT, _SHORT_UP_TO = (WIDE // 2, WIDE // 2) if _MASKS_ARE_FREE else (LANES, WIDE - 1)
 INDEX, REAL, _BIT = ir.IntType(32), ir.DoubleType(), ir.IntType(1)
 _PAIR = ir.LiteralStructType([WORD, WORD])
 
@@ -82,6 +86,16 @@ def _spread_number(context: Any, builder: Any, given: Any, wanted: Numbers, valu
     return spread(builder, context.cast(builder, value, given, types.float64), wanted.width)
 
 
+def _pick(builder: Any, left: Any, right: Any, lanes: range) -> Any:
+    """Some lanes of two vectors, laid end to end."""
+    return builder.shuffle_vector(left, right, ir.VectorType(INDEX, len(lanes))(list(lanes)))
+
+
+def _suffix(kind: Any) -> str:
+    """What LLVM adds to the name of a built-in function for this type of vector."""
+    return f"v{kind.count}{'f' if kind.element == REAL else 'i'}64"
+
+
 def _call(builder: Any, name: str, result: Any, *args: Any) -> Any:
     kind = ir.FunctionType(result, [arg.type for arg in args])
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}"), args)
@@ -115,14 +129,17 @@ def _runs_of(width: int) -> Any:
     return intrinsic(lambda _, length: (_Runs(width)(types.int64), generate))
 
 
-runs, _half_wide_runs, wide_runs = _runs_of(LANES), _runs_of(WIDE // 2), _runs_of(WIDE)
+runs, _short_runs, wide_runs = _runs_of(LANES), _runs_of(_SHORT), _runs_of(WIDE)
 
 
 @rule
 def sweep(length: int, work: Any, *args: Any) -> None:
-    """Call `work(run, *args)` for runs that cover a length: wide ones, unless half of that is enough."""
-    if length <= WIDE // 2:
-        for run in _half_wide_runs(length):
+    """Call `work(run, *args)` for runs that cover a length, of the width that is quickest on this processor.
+
+    So that results are the same on all, `work` must not combine the lanes of a run.
+    """
+    if length <= _SHORT_UP_TO:
+        for run in _short_runs(length):
             work(run, *args)
     else:
         for wide in wide_runs(length):
@@ -140,9 +157,13 @@ def _next_run(context: Any, builder: Any, signature: Any, args: Any, result: Any
     builder.store(cgutils.make_anonymous_struct(builder, following), args[0])
 
 
+def _below(builder: Any, limit: Any, lanes: range) -> Any:
+    limits = spread(builder, limit, len(lanes))
+    return builder.icmp_signed("<", limits.type(list(lanes)), limits)
+
+
 def _inside(builder: Any, run: Any, width: int) -> Any:
-    left = spread(builder, builder.extract_value(run, 1), width)
-    return builder.icmp_signed("<", left.type(list(range(width))), left)
+    return _below(builder, builder.extract_value(run, 1), range(width))
 
 
 def _bits(builder: Any, run: Any, flags: Any) -> Any:
@@ -221,33 +242,62 @@ def _type_write(_: Any) -> Any:
 
 
 @lower_builtin(operator.getitem, types.Array, Run)
+def _read(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def load(pointer: Any, first: int, mask: Any) -> Any:
+        kind = pointer.type.pointee
+        if mask is None:
+            return builder.load(pointer, align=8)
+        return _call(builder, f"masked.load.{_suffix(kind)}.p0", kind, pointer, INDEX(8), mask, kind(None))
+
+    values = _access(context, builder, signature, args, load)
+    return values if values.type.element == REAL else builder.sitofp(values, signature.return_type.stored)
+
+
 @lower_builtin(operator.setitem, types.Array, Run, Numbers)
-def _access(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    (row, run), is_write = signature.args[:2], len(args) == 3
-    kind, is_real = ir.VectorType(context.get_data_type(row.dtype), run.width), row.dtype == types.float64
-    start, left = cgutils.unpack_tuple(builder, args[1], 2)
-    data = context.make_array(row)(context, builder, args[0]).data
-    pointer, mask = builder.bitcast(builder.gep(data, [start]), kind.as_pointer()), _inside(builder, args[1], run.width)
-    name = f"v{run.width}{'f' if is_real else 'i'}64.p0"
-    values = args[2] if is_write and is_real else builder.fptosi(args[2], kind) if is_write else None
-    read = cgutils.alloca_once(builder, kind)
+def _write(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def store(pointer: Any, first: int, mask: Any) -> Any:
+        kind = pointer.type.pointee
+        values = _pick(builder, args[2], args[2], range(first, first + kind.count))
+        values = values if kind.element == REAL else builder.fptosi(values, kind)
+        if mask is None:
+            builder.store(values, pointer, align=8)
+        else:
+            _call(builder, f"masked.store.{_suffix(kind)}.p0", ir.VoidType(), values, pointer, INDEX(8), mask)
+        return values
+
+    _access(context, builder, signature, args, store)
+    return context.get_dummy_value()
+
+
+def _access(context: Any, builder: Any, signature: Any, args: Any, move: Callable[..., Any]) -> Any:
+    """Have `move(pointer, first lane, mask or None)` load or store a run, and return the values that it gives."""
+    (row, run), (start, left) = signature.args[:2], cgutils.unpack_tuple(builder, args[1], 2)
+    data = builder.gep(context.make_array(row)(context, builder, args[0]).data, [start])
+
+    def moved(first: int, width: int, is_masked: bool) -> Any:
+        pointer = builder.bitcast(
+            builder.gep(data, [WORD(first)]), ir.VectorType(data.type.pointee, width).as_pointer()
+        )
+        return move(pointer, first, _below(builder, left, range(first, first + width)) if is_masked else None)
+
+    def halved(first: int, width: int) -> Any:
+        """Split the lanes until each part is whole, empty or short enough to mask."""
+        result = cgutils.alloca_once(builder, ir.VectorType(data.type.pointee, width))
+        with builder.if_else(builder.icmp_signed(">=", left, WORD(first + width))) as (whole, part):
+            with whole:
+                builder.store(moved(first, width, False), result)
+            with part:
+                builder.store(result.type.pointee(None), result)
+                with builder.if_then(builder.icmp_signed(">", left, WORD(first))):
+                    if width <= _MOST_MASKED:
+                        builder.store(moved(first, width, True), result)
+                    else:
+                        halves = [halved(each, width // 2) for each in (first, first + width // 2)]
+                        builder.store(_pick(builder, halves[0], halves[1], range(width)), result)
+        return builder.load(result)
+
     _keep_loop(builder)
-    # Only AVX-512 masks lanes for nothing. Elsewhere it is worth testing whether there are any to mask.
-    masks_are_free = "+avx512f" in context.codegen().magic_tuple()[2]
-    with builder.if_else(_BIT(0) if masks_are_free else builder.icmp_signed(">=", left, WORD(run.width))) as (
-        whole,
-        part,
-    ):
-        with whole:
-            builder.store(values, pointer, align=8) if is_write else builder.store(builder.load(pointer, align=8), read)
-        with part:
-            if is_write:
-                _call(builder, f"masked.store.{name}", ir.VoidType(), values, pointer, INDEX(8), mask)
-            else:
-                builder.store(_call(builder, f"masked.load.{name}", kind, pointer, INDEX(8), mask, kind(None)), read)
-    if is_write:
-        return context.get_dummy_value()
-    return builder.load(read) if is_real else builder.sitofp(builder.load(read), ir.VectorType(REAL, run.width))
+    return moved(0, run.width, True) if _MASKS_ARE_FREE else halved(0, run.width)
 
 
 # Arithmetic
@@ -283,7 +333,7 @@ def _extreme(relation: str, builder: Any, left: Any, right: Any) -> Any:
 
 
 def _of_each(name: str, builder: Any, values: Any) -> Any:
-    return _call(builder, f"{name}.v{values.type.count}f64", values.type, values)
+    return _call(builder, f"{name}.{_suffix(values.type)}", values.type, values)
 
 
 for _name, _operator in ("fadd", "add"), ("fsub", "sub"), ("fmul", "mul"), ("fdiv", "truediv"):
@@ -306,8 +356,9 @@ def _folded(combine: Callable[..., Any]) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         values = args[0]
         while half := values.type.count // 2:
-            picks = (ir.VectorType(INDEX, half)(list(range(start, start + half))) for start in (0, half))
-            values = combine(builder, *(builder.shuffle_vector(values, values, pick) for pick in picks))
+            values = combine(
+                builder, *(_pick(builder, values, values, range(start, start + half)) for start in (0, half))
+            )
         return builder.extract_element(values, INDEX(0))
 
     return intrinsic(lambda _, values: (types.float64(values), generate) if isinstance(values, Numbers) else None)

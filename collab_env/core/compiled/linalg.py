@@ -39,7 +39,7 @@ def highest(values: np.ndarray) -> float:
 def first_best(scores: np.ndarray) -> int:
     """The lowest index whose score is within TIE of the highest."""
     floor, best = highest(scores) - TIE, len(scores)
-    for run in wide_runs(len(scores)):
+    for run in runs(len(scores)):
         best = min(best, first(run, scores[run] >= floor, best))
     return best if best < len(scores) else 0
 

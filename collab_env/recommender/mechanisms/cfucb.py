@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from collab_env.core.compiled.jit import rule, slow_rule
-from collab_env.core.compiled.lanes import which, wide_runs
+from collab_env.core.compiled.lanes import sweep, which
 from collab_env.core.compiled.linalg import combine_rows, combined, copy, fill, invert
 from collab_env.core.compiled.views import Row
 from collab_env.core.mechanism import compiled
@@ -51,17 +51,8 @@ class Cfucb(Mediator):
         n_agents, dim = view.reported_features.shape
         if n_agents <= dim:
             return
-        features, bounds, inverses = view.reported_features[view.agent], view.bounds, memory.inverses
         width = counterfactual_width(view.log_arrivals, memory.log_root_dim, view.width_scale, memory.noise_factor)
-        for run in wide_runs(len(bounds)):
-            centre = norm = 0.0
-            for i in range(dim):
-                weight = combined(features, inverses[i], run)
-                centre += weight * memory.donor_means[i][run]
-                norm += abs(weight)
-            bounds[run] = counterfactual_bound(centre, norm, memory.spread[run], width)
-            for arm in which(run, memory.place[view.agent][run] < dim):
-                bounds[arm] = _bound_for_donor(view, memory, arm, width)
+        sweep(len(view.bounds), _send_bounds, view, memory, width)
 
     @compiled
     def record(view: RecommenderState, memory: Row) -> None:
@@ -75,6 +66,18 @@ class Cfucb(Mediator):
             _promote(view, memory, arm)
         if memory.place[agent, arm] < dim:
             _refresh(view, memory, arm)
+
+
+@rule
+def _send_bounds(run: Any, view: RecommenderState, memory: Row, width: float) -> None:
+    features, centre, norm = view.reported_features[view.agent], 0.0, 0.0
+    for i in range(len(features)):
+        weight = combined(features, memory.inverses[i], run)
+        centre += weight * memory.donor_means[i][run]
+        norm += abs(weight)
+    view.bounds[run] = counterfactual_bound(centre, norm, memory.spread[run], width)
+    for arm in which(run, memory.place[view.agent][run] < len(features)):
+        view.bounds[arm] = _bound_for_donor(view, memory, arm, width)
 
 
 @rule

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from collab_env.core.compiled.jit import rule
-from collab_env.core.compiled.lanes import wide_runs
+from collab_env.core.compiled.lanes import sweep
 from collab_env.core.compiled.linalg import combined
 from collab_env.core.compiled.views import Row
 from collab_env.recommender.settings import RecommenderSettings
@@ -33,18 +33,21 @@ def packed(row: int, column: int) -> int:
 
 
 @rule
+def _predict_run(run: Any, memory: Row, features: np.ndarray) -> None:
+    inverses, half = memory.inverses, 0.0
+    for i in range(len(features)):
+        row = 0.5 * features[i] * inverses[packed(i, i)][run]
+        for j in range(i):
+            row += features[j] * inverses[packed(i, j)][run]
+        half += features[i] * row
+    memory.predictions[run] = combined(features, memory.estimates, run)
+    memory.variances[run] = max(2 * half, 0.0)
+
+
+@rule
 def predict_all(memory: Row, features: np.ndarray) -> None:
     """Fill in every arm's prediction and variance."""
-    inverses = memory.inverses
-    for run in wide_runs(len(memory.variances)):
-        half = 0.0
-        for i in range(len(features)):
-            row = 0.5 * features[i] * inverses[packed(i, i)][run]
-            for j in range(i):
-                row += features[j] * inverses[packed(i, j)][run]
-            half += features[i] * row
-        memory.predictions[run] = combined(features, memory.estimates, run)
-        memory.variances[run] = max(2 * half, 0.0)
+    sweep(len(memory.variances), _predict_run, memory, features)
 
 
 @rule
