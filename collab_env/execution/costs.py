@@ -6,7 +6,7 @@ from collab_env.core.game import Game
 from collab_env.core.policy import Player, Policy, Strategy, options_of
 
 CALL_SECONDS = 100e-6  # for one call of a user's Python, with its observation and the checks on its action
-DECISION_SECONDS = 1e-6  # for a small network's or a rule's decision in one world of a batch
+DECISION_SECONDS = 0.9e-6  # for a small network's or a rule's decision in one world of a batch
 
 
 def set_of(profile: Sequence[Player]) -> list[Player]:

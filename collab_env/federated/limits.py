@@ -38,6 +38,6 @@ def nominal_workload(game: "FederatedGame") -> Workload:
         decisions=settings.horizon,
         deviator=1e-9 * settings.horizon * (20 + 0.3 * n_arms),
         rounds=rounds,
-        stopping=1e-9 * 0.025 * game.world_bytes,
+        stopping=1e-9 * 0.027 * max(game.world_bytes - 2**13, 0),
         reading=1e-9 * (100 + n_arms * dim * (1 + has_users)),
     )

@@ -81,6 +81,6 @@ def _mediating(game: "RecommenderGame") -> float:
     if not any(getattr(mediator, hook) for hook in mediator.hooks):
         return 0.0
     if isinstance(mediator, Cfucb):  # a donor needs an inverse of its own for each arm
-        return (62 + n_arms * (1.5 + 0.15 * dim**4 / n_agents)) * (n_agents > dim)
+        return (56 + n_arms * (1.5 + 0.15 * dim**4 / n_agents)) * (n_agents > dim)
     pooling = 45 + 0.35 * n_arms + dim**2 * (0.9 + 0.017 * n_arms)
     return 1.55 * pooling if isinstance(mediator, Robust) else pooling
