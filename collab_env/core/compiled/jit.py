@@ -27,11 +27,6 @@ def slow_rule(function: Function) -> Function:
     return register_jitable(**_RULE_OPTIONS)(function)
 
 
-def inlined_rule(function: Function) -> Function:
-    """A large rule with one caller. It is merged into the caller before compiling, and so optimised only once."""
-    return numba.njit(inline="always", **OPTIONS)(function)
-
-
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL, so threads can run it side by side."""
     dispatcher = numba.njit(nogil=True, no_cfunc_wrapper=True, **OPTIONS)(function)

@@ -7,7 +7,7 @@ import numpy as np
 from collab_env.core.compiled import control
 from collab_env.core.compiled.control import HONEST, REGRET, anyone_asked, charge, follows_knobs
 from collab_env.core.compiled.draws import ARMS, NOISE, normal, symmetric, uniform
-from collab_env.core.compiled.jit import inlined_rule, kernel, rule
+from collab_env.core.compiled.jit import kernel, rule
 from collab_env.core.compiled.lanes import sweep
 from collab_env.core.compiled.linalg import (
     add_outer,
@@ -30,7 +30,7 @@ OPEN, OFFER, PULLS, REPORTS = range(4)
 LEAST_EIGENVALUE = 1e-6  # of an agent's V, whatever a mechanism sends
 
 
-@inlined_rule
+@rule
 def open_round(world: FederatedState, agent: int) -> None:
     """Start afresh from all that the agent holds, including what it has just been sent."""
     design, results, factor = world.held_design[agent], world.held_results[agent], world.factor
@@ -61,7 +61,7 @@ def draw_items(run: Any, key: int, draw: int, scales: np.ndarray, items: np.ndar
         items[j][run] = symmetric(key, ARMS, draw, scales[j], j * items.shape[1], run)
 
 
-@inlined_rule
+@rule
 def draw_arms(world: FederatedState, agent: int, users: np.ndarray) -> None:
     draw = world.time * len(world.role) + world.identity[agent]
     if len(users):
@@ -71,7 +71,7 @@ def draw_arms(world: FederatedState, agent: int, users: np.ndarray) -> None:
         sweep(world.items.shape[2], draw_items, world.key, draw, world.scales[agent], world.items[agent])
 
 
-@inlined_rule
+@rule
 def weigh_arms(world: FederatedState, agent: int, has_users: bool) -> None:
     if has_users:
         copy(world.contexts[agent], world.context)
@@ -83,7 +83,7 @@ def weigh_arms(world: FederatedState, agent: int, has_users: bool) -> None:
     arm_values(world, agent, world.theta, has_users, world.means[agent])
 
 
-@inlined_rule
+@rule
 def pull_arm(world: FederatedState, agent: int) -> None:
     arm = world.prescribed_arm[agent]
     if world.role[agent] != HONEST:
@@ -97,7 +97,7 @@ def pull_arm(world: FederatedState, agent: int) -> None:
             features[i * len(items) + j] = world.contexts[agent, i] * items[j, arm]
 
 
-@inlined_rule
+@rule
 def learn(world: FederatedState, agent: int) -> None:
     """Add the pull to the new data, and update V⁻¹ and the estimate by Sherman and Morrison's formula."""
     arm, reward, features, direction = (
@@ -114,7 +114,7 @@ def learn(world: FederatedState, agent: int) -> None:
     add_scaled(world.estimates[agent], weight * surprise, direction)
 
 
-@inlined_rule
+@rule
 def collect_report(world: FederatedState, agent: int) -> None:
     if world.role[agent] == HONEST or world.truthful[agent]:
         fill(world.action_report[agent], 0.0)
@@ -123,7 +123,7 @@ def collect_report(world: FederatedState, agent: int) -> None:
     world.delegated[agent] = 0
 
 
-@inlined_rule
+@rule
 def play(world: FederatedState, plan: np.ndarray, users: np.ndarray) -> int:
     n_agents = len(world.role)
     while True:

@@ -8,7 +8,7 @@ import numpy as np
 from collab_env.core.compiled import control
 from collab_env.core.compiled.control import HONEST, REGRET, anyone_asked, charge, follows_knobs, run_hook
 from collab_env.core.compiled.draws import ARMS, NOISE, fill_normal, symmetric, uniform
-from collab_env.core.compiled.jit import inlined_rule, kernel, rule
+from collab_env.core.compiled.jit import kernel, rule
 from collab_env.core.compiled.lanes import runs, sweep
 from collab_env.core.compiled.linalg import add_outer, add_scaled, combine_rows, dot, highest, update_inverse
 from collab_env.core.compiled.views import view_as
@@ -34,7 +34,7 @@ def draw_arms(run: Any, world: LinearState) -> None:
     world.lengths[run], world.means[run] = math.sqrt(square), mean
 
 
-@inlined_rule
+@rule
 def offer_arms(world: LinearState, users: np.ndarray) -> None:
     if world.fresh_arms or world.time == 0:
         if len(users):
@@ -55,7 +55,7 @@ def offer_arms(world: LinearState, users: np.ndarray) -> None:
         bound_widths(world)
 
 
-@inlined_rule
+@rule
 def pull_arms(world: LinearState) -> None:
     means, prescribed, expected = world.means, world.prescribed_arm, world.prescribed_features
     arm_features(world, prescribed, expected)
@@ -76,7 +76,7 @@ def pull_arms(world: LinearState) -> None:
     world.closing = round_closes(world.growth, world.c1)
 
 
-@inlined_rule
+@rule
 def pull_freely(world: LinearState, agent: int, noise: float) -> int:
     """The arm of an agent who need not obey, and the private records that only such an agent needs."""
     arm = choose_arm(view_as(AGENT, world), agent) if follows_knobs(world, agent) else world.action_arm[agent]
@@ -95,7 +95,7 @@ def pull_freely(world: LinearState, agent: int, noise: float) -> int:
     return arm
 
 
-@inlined_rule
+@rule
 def play(world: LinearState, memory: int, plan: np.ndarray, users: np.ndarray) -> int:
     while True:
         if world.stage == OPEN:

@@ -1,7 +1,7 @@
 """What happens at the two ends of a round, apart from the mechanism's settlement."""
 
 from collab_env.core.compiled.control import EXTERNAL, HONEST, follows_knobs
-from collab_env.core.compiled.jit import inlined_rule, rule, slow_rule
+from collab_env.core.compiled.jit import rule, slow_rule
 from collab_env.core.compiled.linalg import add_scaled, are_equal, cholesky, copy, fill, invert_factored
 from collab_env.core.compiled.views import view_as
 from collab_env.linear.equations import confidence_radius, information, ridge_estimate
@@ -17,7 +17,7 @@ def keeps_running_estimate(world: LinearState, agent: int) -> bool:
     return world.role[agent] == EXTERNAL or world.knobs[agent, ESTIMATE] == RUNNING_ESTIMATE
 
 
-@inlined_rule
+@rule
 def open_round(world: LinearState) -> None:
     """Derive everything that stays fixed until the next round closes."""
     factor = world.factor
@@ -44,7 +44,7 @@ def open_round(world: LinearState) -> None:
                 invert_factored(factor, world.running_inverse[agent])
 
 
-@inlined_rule
+@rule
 def close_round(world: LinearState) -> None:
     own, received = world.own_design, world.received_design
     for agent in range(len(world.role)):
@@ -80,7 +80,7 @@ def estimate_privately(world: LinearState, agent: int) -> None:
         estimate[i] = min(max(estimate[i], -MAX_ESTIMATE), MAX_ESTIMATE)
 
 
-@inlined_rule
+@rule
 def collect_reports(world: LinearState) -> None:
     for agent in range(len(world.role)):
         offset = world.action_report[agent]

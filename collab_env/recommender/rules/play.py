@@ -7,7 +7,7 @@ import numpy as np
 from collab_env.core.compiled import control
 from collab_env.core.compiled.control import HONEST, anyone_asked, charge, follows_knobs, is_asked, run_hook
 from collab_env.core.compiled.draws import CHANNEL, NOISE, normal
-from collab_env.core.compiled.jit import inlined_rule, kernel
+from collab_env.core.compiled.jit import kernel, rule
 from collab_env.core.compiled.lanes import count, runs
 from collab_env.core.compiled.linalg import fill
 from collab_env.core.compiled.views import view_as
@@ -20,7 +20,7 @@ OPEN, BOUNDS, RECORD = range(3)
 EVERYONE = -1  # the value of `agent` in the opening
 
 
-@inlined_rule
+@rule
 def take_features(world: RecommenderState) -> None:
     for agent in range(len(world.role)):
         report = world.action_report[agent]
@@ -33,7 +33,7 @@ def take_features(world: RecommenderState) -> None:
         schedule(world, agent, 0.0)
 
 
-@inlined_rule
+@rule
 def arrive(world: RecommenderState) -> None:
     agent = world.queue_agent[1]
     world.agent = agent
@@ -43,7 +43,7 @@ def arrive(world: RecommenderState) -> None:
     fill(world.bounds, math.inf)  # so that a hook need set only the arms it knows about
 
 
-@inlined_rule
+@rule
 def pull(world: RecommenderState) -> None:
     agent, arm = world.agent, world.prescribed_arm
     if world.role[agent] != HONEST:
@@ -59,7 +59,7 @@ def pull(world: RecommenderState) -> None:
     charge(world, agent, control.REGRET, world.best_means[agent] - mean)
 
 
-@inlined_rule
+@rule
 def take_report(world: RecommenderState) -> None:
     agent = world.agent
     arm, reward, withheld = world.last_arm[agent], world.last_reward[agent], False
@@ -79,7 +79,7 @@ def take_report(world: RecommenderState) -> None:
     world.claimed_arm, world.claimed_reward, world.withheld, world.penalty = arm, reward, withheld, 0.0
 
 
-@inlined_rule
+@rule
 def play(world: RecommenderState, memory: int, plan: np.ndarray) -> int:
     if world.stage == ASK_FEATURES:
         world.phase, world.agent, world.stage = control.REPORT, EVERYONE, TAKE_FEATURES
