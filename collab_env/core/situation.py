@@ -19,6 +19,7 @@ from collab_env.core.random import KeyedRandom
 PULLING, CLAIMING, REPORTING = "pull", "claim", "report"  # what a move changes: two choices of arm, and the report
 UNINFORMATIVE = ("phase", "time", "private_seed")
 MOST_SIGNALS = 8  # from one entry of the observation
+PERIODS, NEVER_FINED = (2, 3, 4, 5, 6, 8, 10), 1000
 DRAWS = ("chance", "coin", PULLING, CLAIMING, REPORTING)
 
 
@@ -31,6 +32,7 @@ class Move(NamedTuple):
     arguments: tuple[Any, ...] = ()
     is_target: bool = False  # whether a multiple of 1 arrives somewhere, so that it is the first to try
     last_pull: float = math.inf  # after which it has no effect
+    weight: int = 1  # how many times as often as the others it is tried in a fresh lie
 
     @property
     def is_switch(self) -> bool:
@@ -73,6 +75,7 @@ class Situation:
     """
 
     knobs: ClassVar[tuple[str, ...] | None] = None  # those that a rule may turn. By default, all
+    lying_knobs: ClassVar[tuple[str, ...]] = ()  # those of them that change the report, which fresh lies then use
 
     def __init__(self, game: Any, observations: Observation, memory: Any, rows: Any = slice(None)) -> None:
         self.game, self.settings, self.rows = game, game.settings, rows
@@ -110,7 +113,7 @@ class Situation:
     @classmethod
     def memory(cls, game: Any) -> dict[str, Any]:
         """What an agent remembers, as it is at the start of an episode."""
-        return {"reports_made": 0, "last_lie": np.zeros(game.report_size)}
+        return {"reports_made": 0, "last_lie": np.zeros(game.report_size), "paid": 0.0, "unfined": float(NEVER_FINED)}
 
     def notice(self) -> None:
         """Take note of what these decisions, which are pulls, were shown."""
@@ -119,6 +122,8 @@ class Situation:
         """Take note of the reports that these decisions made."""
         self.store("reports_made", self["reports_made"] + 1)
         self.store("last_lie", reports)
+        self.store("paid", self.paid())
+        self.store("unfined", self.unfined())
 
     @classmethod
     def moves(cls, game: Any) -> dict[str, Move]:
@@ -138,7 +143,7 @@ class Situation:
     @classmethod
     def signals(cls, game: Any) -> dict[str, Signal]:
         signals = cls.marked(Signal)
-        for period in 2, 3, 4, 5:
+        for period in PERIODS:
             signals[f"cycle_{period}"] = Signal(f"the report's number modulo {period}", "cycle", (period,))
         for name, shape in _shapes(game).items():
             size = math.prod(shape)
@@ -193,6 +198,14 @@ class Situation:
     @signal("a random number from 0 to 1")
     def chance(self) -> np.ndarray:
         return self.random("chance").uniform()
+
+    @signal("the sum of its penalties so far")
+    def paid(self) -> np.ndarray:
+        return self["paid"] + self["last_penalty"][:, 0]
+
+    @signal(f"the count of reports since its last fine ({NEVER_FINED} before the first)")
+    def unfined(self) -> np.ndarray:
+        return np.where(self["last_penalty"][:, 0] > 0, 0, np.minimum(self["unfined"] + 1, NEVER_FINED))
 
     def cycle(self, period: int) -> np.ndarray:
         return self.report() % period

@@ -83,7 +83,9 @@ class SpotChecks:
         """With `has_users_code`, one of our own objects may be wrapping a user's."""
         players = set_of(profile)
         named: list[tuple[Any, str]] = [(type(game), game.name), (game.mechanism, game.mechanism_name)]
-        named += [(player, player_name(player)) for player in players if not game.runs_compiled(player)]
+        # A player that is only data, such as a rule, names the `logic` that plays it. That is tried once for all.
+        in_python = (player for player in players if not game.runs_compiled(player))
+        named += [(getattr(each, "logic", each) if is_ours(each) else each, player_name(each)) for each in in_python]
         is_mixed = len(players) > 1
         suspects = [
             (item, name)

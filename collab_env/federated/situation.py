@@ -7,7 +7,7 @@ import numpy as np
 
 from collab_env.core.situation import REPORTING, Move, Signal, Situation, move, signal
 from collab_env.federated.equations import claims_of
-from collab_env.federated.state import MARKUP, OFFSET, OVERSTATE, PADDING
+from collab_env.federated.state import MARKUP, OFFSET, OVERSTATE, PADDING, WITHHOLD
 from collab_env.federated.strategy import scripted_reports
 from collab_env.linear.situation import eigenvectors
 
@@ -19,17 +19,24 @@ def _along(direction: str) -> Any:
 
 
 class FederatedSituation(Situation):
+    lying_knobs = ("silent", "markup", "to_reserve", "withhold", "overstate", "padding", "mimic", "inflate", "noise")
+
     @classmethod
     def memory(cls, game: Any) -> dict[str, Any]:
-        return super().memory(game) | {"reported_at": 0.0}
+        return super().memory(game) | {"reported_at": 0.0, "last_amount": 0.0, "last_bid": 0.0}
 
     def remember(self, reports: np.ndarray) -> None:
         super().remember(reports)
+        claims = self._claims_of(reports)
         self.store("reported_at", self["time"][:, 0])
+        self.store("last_amount", np.where(claims.reported, _amount(claims.designs), self["last_amount"]))
+        self.store("last_bid", np.where(claims.reported, claims.bids, self["last_bid"]))
 
     @classmethod
     def moves(cls, game: Any) -> dict[str, Move]:
-        return cls.marked(Move)
+        words = "moves component {} of the results that it claims by {{}} standard errors"
+        entries = range(game.settings.dim)
+        return cls.marked(Move) | {f"entry_{i}": Move(REPORTING, words.format(i), "component", (i,)) for i in entries}
 
     @classmethod
     def signals(cls, game: Any) -> dict[str, Signal]:
@@ -51,17 +58,52 @@ class FederatedSituation(Situation):
     def raise_bid(self) -> np.ndarray:
         return self.entry(MARKUP) * self["reserve"]
 
+    @move(REPORTING, "moves its bid {} of the way to its last one", is_target=True)
+    def rebid(self) -> np.ndarray:
+        return self.entry(MARKUP) * (self["last_bid"] - self._claims.bids)[:, None]
+
+    @move(REPORTING, "moves its bid {} of the way to zero", is_target=True)
+    def free(self) -> np.ndarray:
+        return -self.entry(MARKUP) * self._claims.bids[:, None]
+
+    @move(
+        REPORTING, "moves {} of the way to passing off a hundredth of its data as the whole", is_target=True, weight=2
+    )
+    def sliver(self) -> np.ndarray:
+        return 0.99 * self.entry(WITHHOLD) + 99 * self.entry(OVERSTATE)
+
+    @move(REPORTING, "moves the real data that it claims {} of the way to none", is_target=True, weight=3)
+    def no_data(self) -> np.ndarray:
+        return -self.entry(OVERSTATE) * (1 + self._scripted[:, OVERSTATE, None])
+
+    @move(REPORTING, "stretches its real data to claim a further {} on the design's mean diagonal", weight=2)
+    def amount(self) -> np.ndarray:
+        real = self._claims.real_share * _amount(self["round_design"])
+        return self.entry(OVERSTATE) * ((real > TINY) / (real + TINY))[:, None]
+
+    @move(REPORTING, "stretches its real data to claim a further {} times what it last claimed", weight=2)
+    def outdo(self) -> np.ndarray:
+        last = np.where(self["last_amount"] > 0, self["last_amount"], _amount(self["round_design"]))
+        return self.amount() * last[:, None]
+
     @move(REPORTING, "claims a further {} pulls' worth of its new data")
     def stretch(self) -> np.ndarray:
         return self.entry(OVERSTATE) / np.maximum(self["time"] - self["reported_at"][:, None], 1)
 
     @move(REPORTING, "makes up {} times as much data as it has gathered in the round")
     def pad_in_proportion(self) -> np.ndarray:
-        return self.entry(PADDING) * np.einsum("nii->ni", self["round_design"]).mean(axis=1, keepdims=True)
+        return self.entry(PADDING) * _amount(self["round_design"])[:, None]
 
     @move(REPORTING, "moves the results that it claims {} of the way to zero", is_target=True)
     def no_rewards(self) -> np.ndarray:
         return self._results(-self._claims.results)
+
+    @move(REPORTING, "moves the results that it claims {} of the way to what it expected", is_target=True, weight=2)
+    def expected(self) -> np.ndarray:
+        return self._results(np.einsum("nij,nj->ni", self._claims.designs, self["estimate"]) - self._claims.results)
+
+    def component(self, position: int) -> np.ndarray:
+        return self._unit(np.tile(np.eye(self.settings.dim)[position], (len(self), 1)))
 
     @_along("the way that its data surprised it")
     def news(self) -> np.ndarray:
@@ -89,8 +131,11 @@ class FederatedSituation(Situation):
 
     @cached_property
     def _claims(self) -> Any:
+        return self._claims_of(self._scripted)
+
+    def _claims_of(self, reports: np.ndarray) -> Any:
         truth = (self[name] for name in ("round_design", "round_results", "estimate"))
-        return claims_of(self._scripted, self["cost"][:, 0], *truth)
+        return claims_of(reports, self["cost"][:, 0], *truth)
 
     @cached_property
     def _news(self) -> np.ndarray:
@@ -109,3 +154,7 @@ class FederatedSituation(Situation):
 
     def _results(self, changes: np.ndarray) -> np.ndarray:
         return np.column_stack([np.zeros((len(self), OFFSET)), changes])
+
+
+def _amount(designs: np.ndarray) -> np.ndarray:
+    return np.einsum("nii->ni", designs).mean(axis=1)

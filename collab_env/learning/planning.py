@@ -7,29 +7,30 @@ worlds tell what another report would have cost, with the later rounds and the m
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
 import numpy as np
 
 from collab_env.core.policy import Player, Strategy
 from collab_env.core.problem import Problem
-from collab_env.core.random import Worlds
-from collab_env.core.situation import REPORTING
-from collab_env.execution.costs import episode_cost, steps_in_python
-from collab_env.execution.runner import PYTHON_CHUNK_BYTES, Runner
-from collab_env.learning.heats import Heat, sample_signals
+from collab_env.execution.runner import Runner
 from collab_env.learning.proposals import Proposer, merged, simpler
-from collab_env.learning.rules import Rule, RulePolicy, Term, Vocabulary
+from collab_env.learning.rules import Rule
+from collab_env.learning.track import FEWEST_WORLDS, Track
 
 GENERATIONS, FEWEST_EPISODES = 14, 400  # in each
-OPENING = 2.5  # the first generation's share of the work, against 1 for each of the others
+FINAL = 0.3  # the share of the work that chooses among the generations' best
+MOST_STEPS = 40  # of the evolution strategy, in each direction
+OPENING = 4  # the first generation's share of the work, against 1 for each of the others
 STAGES, SHRINK = 4, 5  # each stage of a race keeps a fifth of the rules, and plays five times the worlds
 EPISODES_PER_START = 16
 LINES = 4  # of descent that are kept at first. Fewer are kept as the work goes on
 SUCCESSION = 1.5  # standard errors by which a finalist must lead, since finalists have been lucky
 PARSIMONY = 0.004  # the share of the gain that a term must add
-CLEAR, MOST_CARE = 0.4, 4.0  # a gain under CLEAR standard deviations of an episode gets more worlds, up to this factor
-SAMPLE_WORLDS, CHUNK_ROWS, CHUNK_SECONDS = 8, 2048, 4.0
+CLEAR, MOST_CARE = 0.6, 4.0  # a gain under CLEAR standard deviations of an episode gets more worlds, up to this factor
+# With fewer episodes than these, a race's first stage plays only an opening, of at least so many pulls.
+AMPLE_EPISODES, SHORTEST_OPENING = 60_000, 64
+DEAR_EVERY = 3  # generations. One rule that must be asked at every pull slows its whole batch
+SAMPLED_AFTER = (1, 5)  # generations
 HONEST: Rule = ()
 
 
@@ -43,17 +44,15 @@ class Planner:
     """Each generation races many new rules against the leaders: all in a few worlds, and the best of them in more."""
 
     def __init__(self, problem: Problem, seed: int, runner: Runner) -> None:
-        self.problem, self.seed, self.runner = problem, seed, runner
-        self.vocabulary = Vocabulary(problem.game)
-        moves = self.vocabulary.moves.items()
-        idle = next(name for name, move in moves if move.kind == REPORTING and move.last_pull)
-        self._watchful: Rule = (Term(idle, 0.0),)  # it is asked for every report, and changes none
-        self._costs: dict[int, float] = {}
-        self.cost = self._cost(self._watchful)  # nominal seconds for a typical episode
+        self.track = Track(problem, seed, runner)
+        self.vocabulary, self.cost = self.track.vocabulary, self.track.usual_cost
+        self._proposer = Proposer(self.vocabulary, seed)
         self._leaders = [Entrant(HONEST)]
-        self._next_world = int(Worlds.TRAIN) + (1 << 40)
         self._leads: dict[Rule, np.ndarray] = {}  # over the best leader, in each world that a rule has raced in
         self._gains = np.zeros(0)  # of each generation's best over honest play, in its last worlds
+        self._champions: list[Entrant] = []  # the best after each generation
+        self._last_worlds = 0
+        self._depth = 1.0  # the share of an episode that the first stage of a race may stop at
 
     @property
     def best(self) -> Rule:
@@ -64,50 +63,82 @@ class Planner:
 
         After each generation, give the share of the work done and the best player.
         """
-        samples = next(self.runner.map(sample_signals, [self._heat([self._watchful], SAMPLE_WORLDS)], self._in_python))
-        pulls = np.arange(1.0, self.problem.game.settings.horizon + 1)
-        self._proposer = Proposer(self.vocabulary, samples | {"pull": pulls}, self.seed)
-        generations = int(np.clip(episodes / FEWEST_EPISODES, 2, GENERATIONS))
-        shares = np.array([OPENING, *[1] * (generations - 1)]) / (OPENING + generations - 1)
+        proposer, horizon, seconds = self._proposer, self.vocabulary.game.settings.horizon, episodes * self.cost
+        seconds *= 1 - FINAL
+        signals, proposer.lengths = self.track.sample([HONEST])
+        proposer.show(signals | {"pull": np.arange(1.0, horizon + 1)})
+        if not self.vocabulary.game.has_rounds:  # rounds, which are dear, crowd into an episode's opening
+            self._depth = min(max(episodes / AMPLE_EPISODES, SHORTEST_OPENING / horizon, 1 / SHRINK**2), 1)
         starts = starts[:: -math.ceil(len(starts) * EPISODES_PER_START / episodes)]  # the last is always among them
-        entrants = self._distinct([Entrant(self.vocabulary.rule_of(start)) for start in starts])
-        self._race(entrants, shares[-1] * episodes / 2, LINES)
-        for number, share in enumerate(shares):
-            self._breed(share * episodes, min(self._care(), max(most / episodes, 1)), number / (generations - 1))
-            if number == generations - 1:
-                self._prune(share * episodes)
-            yield min(shares[: number + 1].sum() + 1e-9, 1), self.vocabulary.player(self.best)
+        pulls = (rule for rule in proposer.ways_to_pull() if self.track.cost(rule) <= self.cost)  # or all would slow
+        plain = [Entrant(rule) for rule in (*map(self.vocabulary.rule_of, starts), *pulls)]
+        share = 1 / (OPENING + self._generations(seconds) - 1)
+        self._race(self._distinct(plain), share * seconds / 2, LINES)
+        done, number = 0.0, 0
+        while done < 1:
+            care = min(self._care(), max(most / episodes, 1))
+            if number == 1 and self._care() > 1 and self.track.call_crowd():
+                share = (1 - done) / self._generations((1 - done) * seconds)
+                self._race(self._distinct(plain), care * share * seconds, LINES)
+                done += share
+            else:
+                self._breed(
+                    (share if number else OPENING * share) * seconds,
+                    care,
+                    done and done + share,
+                    number % DEAR_EVERY == DEAR_EVERY - 1,
+                )
+                done += share if number else OPENING * share
+            number, done = number + 1, 1 if done > 1 - share / 2 else done
+            self._champions.append(self._leaders[0])
+            if done == 1:
+                self._finish(care * FINAL * seconds)
+            elif number in SAMPLED_AFTER:  # liars meet penalties that honest agents do not
+                proposer.show(self.track.sample([leader.rule for leader in self._leaders])[0])
+            yield min(done + 1e-9, 1), self.vocabulary.player(self.best)
+
+    def _generations(self, seconds: float) -> int:
+        least = max(FEWEST_EPISODES * self.cost, 2 * STAGES * self.track.overhead)
+        return int(np.clip(seconds / least, 2, GENERATIONS))
 
     def _care(self) -> float:
         gain, spread = (self._gains.mean(), self._gains.std()) if self._gains.size else (0, 0)
         return MOST_CARE if MOST_CARE * gain < CLEAR * spread else max(CLEAR * spread / gain, 1) if gain else 1
 
-    def _breed(self, episodes: float, care: float, progress: float) -> None:
+    def _breed(self, seconds: float, care: float, progress: float, with_dear: bool) -> None:
         best, proposer = self._leaders[0], self._proposer
-        episodes *= min(self.cost / self._cost(best.rule), 1)
+        depth = self._depth if progress < 0.5 else 1  # what acts only late in an episode has its chance too
+        episodes = seconds / max(self.track.cost(best.rule), self.track.usual_cost) / depth
         # Early gains are large and hard to find, and late ones are small and hard to tell from luck.
-        count = max(8, int(episodes**0.5 * (6 / 3**progress if progress else 10) / care**0.5))
-        steps = proposer.random.normal(0, 0.3 - 0.15 * progress, (count // 12 * bool(best.rule), len(best.rule)))
+        count = 6 / 3**progress * (episodes / care) ** 0.5 if progress else episodes / STAGES / FEWEST_WORLDS
+        count = max(8, int(count))
+        n_steps = min(count // 12, MOST_STEPS) * bool(best.rule)
+        steps = proposer.random.normal(0, 0.3 - 0.15 * progress, (n_steps, len(best.rule)))
         steps = np.concatenate([steps, -steps])
-        children = self._children(count - len(steps), progress)
-        self._race(children, care * episodes, max(1, round(LINES * (1 - progress) + 0.4)), steps)
+        children = self._children(count - len(steps), progress, with_dear)
+        self._race(children, care * seconds, max(1, round(LINES * (1 - progress) + 0.4)), steps, depth)
 
-    def _children(self, count: int, progress: float) -> list[Entrant]:
+    def _children(self, count: int, progress: float, with_dear: bool) -> list[Entrant]:
         proposer, leaders, children = self._proposer, self._leaders, []
-        rules, allowance = [leader.rule for leader in leaders], count * max(self.cost, self._cost(leaders[0].rule))
+        rules, usual = [leader.rule for leader in leaders], self.track.usual_cost
+        fair_cost = max(usual, self.track.cost(self.best))
+        allowance = count * fair_cost
         while allowance > 0:
             parent = proposer.pick({leader: 1 / rank for rank, leader in enumerate(leaders, 1)})
-            if proposer.happens(0.8 if progress == 0 else 0.4 * (1 - progress) ** 2):
+            if proposer.happens(0.9 if progress == 0 else 0.5 * (1 - progress) ** 2):
                 rule = proposer.fresh(parent.rule)
-                children.append(Entrant(rule, frozenset(term.move for term in rule if term not in parent.rule)))
+                child = Entrant(rule, frozenset(term.move for term in rule if term not in parent.rule))
             else:
                 rule = proposer.changed(parent.rule, rules)
-                rule = proposer.changed(rule, rules) if proposer.happens(0.15) else rule
-                children.append(replace(parent, rule=rule))
-            allowance -= max(self._cost(rule), self.cost)
+                child = Entrant(proposer.changed(rule, rules) if proposer.happens(0.15) else rule, parent.line)
+            cost = max(self.track.cost(child.rule), usual)
+            children += [child] * (with_dear or cost <= fair_cost)
+            allowance -= cost if with_dear else fair_cost
         return self._distinct(children)
 
-    def _race(self, entrants: list[Entrant], episodes: float, lines: int, steps: np.ndarray | None = None) -> None:
+    def _race(
+        self, entrants: list[Entrant], seconds: float, lines: int, steps: np.ndarray | None = None, depth: float = 1
+    ) -> None:
         """Choose new leaders. `steps` are changes to the sizes in the best rule, for an evolution strategy to try."""
         best, proposer, self._leads = self._leaders[0], self._proposer, {}
         jittered = [] if steps is None else [proposer.jittered(best.rule, row) for row in steps]
@@ -115,7 +146,7 @@ class Planner:
             is_last = stage == STAGES - 1
             rules = [entrant.rule for entrant in entrants] + (jittered if stage == 0 else [])
             rules += [leader.rule for leader in self._leaders if stage > 1]
-            self._play(rules, episodes / STAGES)
+            self._play(rules + [HONEST] * is_last, seconds / STAGES, 1 if stage else depth)
             if not is_last:
                 kept = max(len(entrants) // SHRINK, 2 * (STAGES - stage - 1))
                 entrants = self._best(entrants, kept, min(lines * (STAGES - stage - 1), kept - 1))
@@ -128,23 +159,38 @@ class Planner:
                 kin = [entrant.rule for entrant in entrants if entrant.line == best.line]
                 blends = [merged(best.rule, kin[:count]) for count in range(2, min(len(kin), 4) + 1)]
             entrants = self._distinct([*(replace(best, rule=rule) for rule in blends), *entrants])
+            if stage == 0 and depth < 1:  # leads in an opening cannot be pooled with those in whole episodes
+                self._leads = {}
         by_line: dict[frozenset[str], Entrant] = {}
-        for entrant in sorted(self._leaders + entrants, key=lambda entrant: -self._score(entrant.rule, SUCCESSION)):
+        errors = SUCCESSION if steps is not None else 0  # only rules bred from a leader must clearly beat it
+        for entrant in sorted(self._leaders + entrants, key=lambda entrant: -self._score(entrant.rule, errors)):
             by_line.setdefault(entrant.line, entrant)
         self._leaders = list(by_line.values())[:lines]
-        honest, leading = self._values([HONEST, self.best], max(2, int(episodes / 80)))
+        honest, leading = (self._leads[rule][-self._last_worlds :] for rule in (HONEST, self.best))
         self._gains = np.append(self._gains[len(self._gains) // 2 :], leading - honest)
 
-    def _prune(self, episodes: float) -> None:
+    def _finish(self, seconds: float) -> None:
+        """A generation's few worlds can miss a rare fine, so the best of each meet again, in many more.
+
+        Such fines mostly come while little is known, so the best is also tried with a more obedient opening.
+        """
+        self._prune(seconds / 16, errors=0)
+        delayed = [replace(self._leaders[0], rule=rule) for rule in self._proposer.delayed(self.best)]
+        self._race(self._distinct(self._champions[len(self._champions) // 3 :] + delayed), seconds * 7 / 8, 1)
+        self._prune(seconds / 16, errors=1)
+
+    def _prune(self, seconds: float, errors: float) -> None:
         """Drop whatever adds nothing, since it would mislead whoever reads the rule."""
-        for _ in range(len(self.best)):
+        for _ in range(2 * len(self.best)):
             best, self._leads = self._leaders[0], {}
             if not (rules := simpler(best.rule)):
                 return
-            self._play(rules, episodes / STAGES)
-            if self._score(simplest := max(rules, key=self._score)) <= self._score(best.rule):
+            self._play(rules, seconds / 3)
+            simplest = max(rules, key=lambda rule: self._score(rule, errors))
+            if self._score(simplest, errors) <= self._score(best.rule):
                 return
             self._leaders = [replace(best, rule=simplest)]
+            self._champions.append(self._leaders[0])
 
     def _distinct(self, entrants: Sequence[Entrant]) -> list[Entrant]:
         tidy = {self._proposer.tidied(entrant.rule): entrant.line for entrant in entrants}
@@ -165,36 +211,14 @@ class Planner:
         leads, best = self._leads[rule], self.best
         if not leads.any() and len(rule) >= len(best) and rule != best:
             return -math.inf  # a change that changes nothing would crowd out those that might help
-        slowness = max(math.log2(self._cost(rule) / self.cost), 0)
+        slowness = max(math.log2(self.track.cost(rule) / self.track.usual_cost), 0)
         burden = sum(1 + len(term.when) / 2 for term in rule) + 4 * slowness
         charge = PARSIMONY * max(self._gains.mean() if self._gains.size else 0, 0) + 1e-12
         return leads.mean() - errors * leads.std() / math.sqrt(len(leads)) - charge * burden
 
-    def _play(self, rules: list[Rule], episodes: float) -> None:
+    def _play(self, rules: list[Rule], seconds: float, depth: float = 1) -> None:
         rules = list(dict.fromkeys([self.best, *rules]))
-        values = self._values(rules, max(2, round(episodes / len(rules))))
+        values = self.track.values(rules, seconds, depth)
+        self._last_worlds = values.shape[1]
         for rule, leads in zip(rules, values - values[0], strict=True):
             self._leads[rule] = np.append(self._leads.get(rule, []), leads)
-
-    def _values(self, rules: list[Rule], n_worlds: int) -> np.ndarray:
-        """The objective, by rule and fresh world."""
-        heat, game = self._heat(rules, n_worlds), self.problem.game
-        most = min(CHUNK_ROWS, CHUNK_SECONDS / self.cost) * (4 if game.steps_in_python else 1)
-        n_parts = math.ceil(len(heat) / max(1, min(most, PYTHON_CHUNK_BYTES // game.world_bytes)))
-        edges = [len(heat) * number // min(n_parts, len(heat)) for number in range(min(n_parts, len(heat)) + 1)]
-        parts = [heat.part(slice(start, stop)) for start, stop in pairwise(edges)]
-        return np.concatenate(list(self.runner.map(Heat.play, parts, self._in_python))).reshape(len(rules), -1)
-
-    def _heat(self, rules: Sequence[Rule], n_worlds: int) -> Heat:
-        self._next_world += n_worlds
-        return Heat.of(self.problem, self.seed, rules, range(self._next_world - n_worlds, self._next_world))
-
-    def _cost(self, rule: Rule) -> float:
-        if (decisions := self.vocabulary.decisions(rule)) not in self._costs:
-            profile = self.problem.deviating(RulePolicy(self.vocabulary, rule))
-            self._costs[decisions] = episode_cost(self.problem.game, profile)
-        return self._costs[decisions]
-
-    @property
-    def _in_python(self) -> bool:
-        return steps_in_python(self.problem.game, self.problem.deviating(self.problem.game.honest))

@@ -9,13 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from collab_env.core.situation import CLAIMING, PULLING, REPORTING
+from collab_env.core.situation import CLAIMING, PERIODS, PULLING, REPORTING
+from collab_env.learning.refinement import OPENING
 from collab_env.learning.rules import KNOB, Condition, Rule, Term, Vocabulary
 
 MOST_TERMS, MOST_CONDITIONS = 12, 3
 GRID = np.linspace(-3, 3, 601)  # of a knob's axis
 SIGNS = ("alternation", "coin")
-FEW_VALUES = 12
+FEW_VALUES, DELAYS = 12, 10
+RANGES = {"report": (1, math.inf), **{f"cycle_{period}": (0, period - 1) for period in PERIODS}}
+LADDER = (-0.3, -0.1, -0.03, 0.01, 0.03, 0.1, 0.3, 1.0)
 
 
 def rounded(value: float) -> float:
@@ -24,13 +27,16 @@ def rounded(value: float) -> float:
 
 
 class Proposer:
-    """`samples` holds values that each signal takes in play, from which thresholds are drawn."""
+    """Draws rules from a vocabulary. They have conditions only on the signals that it has been shown."""
 
-    def __init__(self, vocabulary: Vocabulary, samples: Mapping[str, np.ndarray], seed: int) -> None:
+    def __init__(self, vocabulary: Vocabulary, seed: int) -> None:
         self.vocabulary, self.random, game = vocabulary, np.random.default_rng(seed), vocabulary.game
-        self.samples = {name: values for name, values in samples.items() if np.ptp(values) > 0}
+        self.samples: dict[str, np.ndarray] = {}
+        self.lengths: Mapping[str, np.ndarray] = {}  # of each kind of move on the report, in honest play
         turned = [name for name in game.axes if name in vocabulary.knobs]
         self.axes = {name: self._axis(name) for name in turned}
+        self._smooth = {name for name, values in self.axes.items() if len(np.unique(values)) > FEW_VALUES}
+        self._turns = {name: self._likely_turns(name) for name in self.axes}
         families = defaultdict(list)  # so that fifty entries of a report are not tried fifty times as often
         for name, move in vocabulary.moves.items():
             families[move.kind, move.method].append(name)
@@ -39,12 +45,25 @@ class Proposer:
             self.families[kind].append(names)
         self.targets = [name for name, move in vocabulary.moves.items() if move.is_target and move.kind == REPORTING]
         self._deck: list[Any] = []
+        self._steps: list[Any] = []
+
+    def show(self, samples: Mapping[str, np.ndarray]) -> None:
+        """Add values that the signals take in play, from which thresholds are drawn."""
+        joined = {name: np.append(self.samples.get(name, []), values) for name, values in samples.items()}
+        self.samples |= {name: values for name, values in joined.items() if np.ptp(values) > 0}
 
     def _axis(self, knob: str) -> np.ndarray:
         game = self.vocabulary.game
         values = [game.axes[knob](x, game.settings) for x in GRID.tolist()]
         options = game.honest.__dataclass_fields__[knob].metadata.get("options")
         return np.array([options.index(value) for value in values] if options else values, float)
+
+    def _likely_turns(self, knob: str) -> np.ndarray:
+        """Positions on a knob's axis to draw from. Few of them leave it as an honest agent has it."""
+        game, values = self.vocabulary.game, self.axes[knob]
+        weights = np.exp(-(GRID**2) / 2) if self._is_smooth(knob) else np.ones(len(GRID))
+        weights = weights * np.where(values == game.honest.knobs[game.honest.knob_names.index(knob)], 0.1, 1)
+        return self.random.choice(len(GRID), 10 * len(GRID), p=weights / weights.sum())
 
     def pick(self, options: Any) -> Any:
         """One of a list, or one of a dict's keys by their weights."""
@@ -60,7 +79,8 @@ class Proposer:
 
     def condition(self) -> Condition | None:
         """Mostly on time, which every mechanism has. Small counts are told apart more finely than large ones."""
-        weights = {name: {"pull": 3, "report": 4, "cycle_2": 2}.get(name, 1) for name in self.samples}
+        usual = {"pull": 3, "report": 4} | {f"cycle_{period}": 4 / period for period in PERIODS}
+        weights = {name: usual.get(name, 1) for name in self.samples}
         if not (weights := {name: weight for name, weight in weights.items() if name not in SIGNS}):
             return None
         name = self.pick(weights)
@@ -69,17 +89,21 @@ class Proposer:
             value = math.floor((values.max() + 1) ** self.random.random())
         else:
             value = rounded(self.pick(values))
-        is_whole = name.startswith("cycle") or (len(np.unique(values)) <= FEW_VALUES and self.happens(0.3))
+        if name.startswith("cycle") and self.happens(0.3):  # all but one report in each cycle
+            return Condition(name, *self.pick([(1, None), (None, values.max() - 1)]))
+        is_whole = len(np.unique(values)) <= FEW_VALUES and self.happens(0.7 if name.startswith("cycle") else 0.3)
         return Condition(name, *((value, value) if is_whole else self.pick([(value, None), (None, value)])))
 
     def size(self, name: str) -> float:
         if name in self.axes:
-            return self._along(name, self.random.normal() if self._is_smooth(name) else self.pick(GRID))
+            return rounded(self.axes[name][self.pick(self._turns[name])])
         move = self.vocabulary.moves[name]
         if move.is_switch or (move.is_target and self.happens(0.7)):
             return 1.0
         if move.is_target:
             return rounded(self.random.normal(0.5, 1))
+        if self.happens(0.15):  # what cancels or copies something exactly
+            return self.pick([-1.0, 1.0])
         power = self.random.uniform(*self.pick({(-0.3, 0.9): 6, (-1.5, -0.3): 3, (0.9, 2.5): 1}))
         return rounded(self.pick([-1, 1]) * 10 ** (power - (move.kind == PULLING) / 2))
 
@@ -87,7 +111,7 @@ class Proposer:
         return rounded(self.axes[knob][min(int(np.searchsorted(GRID, coordinate)), len(GRID) - 1)])
 
     def _is_smooth(self, knob: str) -> bool:
-        return len(np.unique(self.axes[knob])) > FEW_VALUES
+        return knob in self._smooth
 
     def term(self, kind: str | None = None, conditional: float = 0.4, family: list[str] | None = None) -> Term:
         weights = {REPORTING: 6, KNOB: 3, CLAIMING: 1.5, PULLING: 0.5 if self.vocabulary.game.has_rounds else 1}
@@ -96,7 +120,9 @@ class Proposer:
         term = Term(name, self.size(name))
         if self._is_sized(term) and not self.vocabulary.moves[name].is_target and self.happens(conditional / 2 + 0.05):
             term = self.multiplied(term)
-        return self.restricted(term) if self.happens(conditional) else term
+        # When to make a lie that has no size is all that there is to choose.
+        is_timed = kind == REPORTING and not (self._is_smooth(name) if name in self.axes else self._is_sized(term))
+        return self.restricted(term) if self.happens(0.8 if is_timed else conditional) else term
 
     def _is_sized(self, term: Term) -> bool:
         return term.move in self.vocabulary.moves and not self.vocabulary.moves[term.move].is_switch
@@ -131,7 +157,10 @@ class Proposer:
         return replace(term, size=rounded(term.size + step / 2 if is_target else term.size * math.exp(step)))
 
     def shifted(self, condition: Condition) -> Condition:
-        """With its thresholds moved to values nearby."""
+        """With its thresholds moved to values nearby, or in a cycle of another length."""
+        cycles = [name for name in self.samples if name.startswith("cycle")]
+        if condition.signal in cycles and self.happens(0.5):
+            return replace(condition, signal=self.pick(cycles))
         values = np.unique(self.samples.get(condition.signal, [0]))
         reach = self.pick([-1, 1]) * self.random.exponential(0.15)
 
@@ -154,25 +183,55 @@ class Proposer:
         The pairs are dealt from a deck, so that none is missed by bad luck.
         """
         if not self._deck:
-            steps = [names for names in self.families[REPORTING] if names[0] not in self.targets]
-            pairs = list(product([None, None, *self.targets], [None, *steps]))
+            places: list[Any] = [None] * 3
+            steps: list[Any] = [None] * 3
+            for names in self.families[REPORTING]:
+                move = self.vocabulary.moves[names[0]]
+                (places if move.is_target else steps).extend([names] * move.weight)
+            self._steps = steps = steps + [[name] for name in self.vocabulary.situation.lying_knobs]
+            pairs = list(product(places, steps))
             self._deck = [pairs[number] for number in self.random.permutation(len(pairs))]
-        target, step = self._deck.pop()
-        terms = [Term(target)] if target else []
+        place, step = self._deck.pop()
+        terms = [Term(self.pick(place))] if place else []
         if self.families[CLAIMING] and self.happens(0.4):
             terms.append(self.term(CLAIMING, 0.2))
         if step or not terms:
             terms.append(self.term(REPORTING, 0.2, step))
+            if place and self.happens(0.35):
+                terms[-1] = self._lifelike(terms[0], terms[-1])
+        while self.happens(0.15):
+            terms.append(self.term(REPORTING, 0.2, self.pick(self._steps)))
         if self.happens(0.1) and (condition := self.condition()):
             terms = [self.restricted(term, condition) for term in terms]
         return tuple(terms)
+
+    def _lifelike(self, place: Term, step: Term) -> Term:
+        """The step, about as long as the truth is far from that place. A lie then passes a check on its size."""
+        moves = self.vocabulary.moves
+        if not (self._is_sized(step) and self.lengths):
+            return step
+        with np.errstate(all="ignore"):
+            ratios = self.lengths[moves[place.move].method] / self.lengths[moves[step.move].method]
+        if not (ratios := ratios[np.isfinite(ratios) & (ratios > 0)]).size:
+            return step
+        size = self.pick({1: 3, -1: 1}) * np.median(ratios) * math.exp(self.random.normal(0, 0.2))
+        return Term(step.move, rounded(size))
+
+    def ways_to_pull(self) -> list[Rule]:
+        """Each move on the arm pulled, alone, in a few sizes."""
+        moves = {names[0]: self.vocabulary.moves[names[0]] for names in self.families[PULLING]}
+        return [(Term(name, size),) for name, move in moves.items() for size in ((1.0,) if move.is_target else LADDER)]
 
     def fresh(self, rule: Rule) -> Rule:
         """The rule's way of pulling, with another way of reporting, which may start from the same place."""
         if (places := [term for term in rule if term.move in self.targets]) and self.happens(0.4):
             kept = tuple(term for term in rule if self.vocabulary.kind(term) != REPORTING)
             return (*kept, Term(self.pick(places).move), self.term(REPORTING, 0.2))
-        return tuple(term for term in rule if self.vocabulary.kind(term) in (KNOB, PULLING)) + self.lie()
+        dropped = self.vocabulary.situation.lying_knobs if self.happens(0.5) else ()
+        kept = tuple(
+            term for term in rule if self.vocabulary.kind(term) in (KNOB, PULLING) and term.move not in dropped
+        )
+        return kept + self.lie()
 
     def jittered(self, rule: Rule, steps: Sequence[float]) -> Rule:
         return tuple(self.resized(term, step) for term, step in zip(rule, steps, strict=True))
@@ -181,7 +240,10 @@ class Proposer:
         borrowed = [term for other in others for term in other if term not in rule]
         change = self.pick(
             {"add": 5, "lie": 1, "borrow": bool(borrowed), "edit": 7 * bool(rule), "delay": bool(rule) / 2}
+            | {"retime": 3 * bool(rule)}
         )
+        if change == "retime":
+            return self._retimed(rule)
         if change == "edit":
             position = self.random.integers(len(rule))
             return (*rule[:position], *self.edited(rule[position]), *rule[position + 1 :])
@@ -193,6 +255,31 @@ class Proposer:
                 for term, is_chosen in zip(rule, chosen, strict=True)
             )
         return rule + (self.lie() if change == "lie" else (self.term() if change == "add" else self.pick(borrowed),))
+
+    def _retimed(self, rule: Rule) -> Rule:
+        """With one part changed or left out, before or after some pull."""
+        pull, position = (
+            math.ceil(self.vocabulary.game.settings.horizon ** self.random.random()),
+            self.random.integers(len(rule)),
+        )
+        early, late = Condition("pull", None, pull), Condition("pull", pull + 1)
+        changed, kept = self.pick({(early, late): 2, (late, early): 1})
+        term = rule[position]
+        other = [self.restricted(self.resized(term, self.random.normal()), changed)] * self.happens(0.7)
+        return (*rule[:position], self.restricted(term, kept), *other, *rule[position + 1 :])
+
+    def delayed(self, rule: Rule) -> list[Rule]:
+        """The rule, pulling honestly for a while: up to each of a ladder of pulls in the episode's opening."""
+        last = max(self.vocabulary.game.settings.horizon // OPENING, 2)
+        lying = self.vocabulary.situation.lying_knobs
+        pulls = [self.vocabulary.kind(term) in (KNOB, PULLING) and term.move not in lying for term in rule]
+        return [
+            tuple(
+                self.restricted(term, Condition("pull", start + 1)) if is_pull else term
+                for term, is_pull in zip(rule, pulls, strict=True)
+            )
+            for start in np.unique(np.geomspace(1, last, DELAYS).round()).tolist()
+        ]
 
     def edited(self, term: Term) -> Rule:
         """What takes a term's place."""
@@ -229,7 +316,7 @@ class Proposer:
         """Without terms that can have no effect, and with like ones joined."""
         kept: list[Term] = []
         for term in rule:
-            term = replace(term, when=_joined(term.when))
+            term = replace(term, when=_joined(term.when)) if term.when else term
             kind, (first, last) = self.vocabulary.kind(term), self.vocabulary.pulls(term)
             if first > last or any(low > high for low, high in (each.ends for each in term.when)):
                 continue
@@ -249,7 +336,10 @@ def _joined(conditions: Sequence[Condition]) -> tuple[Condition, ...]:
     joined = []
     for name in sorted({condition.signal for condition in conditions}):
         lows, highs = zip(*(condition.ends for condition in conditions if condition.signal == name), strict=True)
-        joined.append(Condition(name, *(end if math.isfinite(end) else None for end in (max(lows), min(highs)))))
+        low, high = max(lows), min(highs)
+        least, most = RANGES.get(name, (-math.inf, math.inf))
+        if low > least or high < most:  # or else it always holds
+            joined.append(Condition(name, *(end if math.isfinite(end) else None for end in (low, high))))
     return tuple(joined)
 
 

@@ -17,6 +17,7 @@ from collab_env.execution.costs import DECISION_SECONDS
 from collab_env.learning.policy import Network
 
 KNOB = "knob"  # the kind of a term that sets a parameter of the scripted strategy
+KINDS = (KNOB, PULLING, CLAIMING, REPORTING)
 FOREVER = 1 << 40
 SHARED = 0.25  # a move that so many rows make is worked out for all of them, to share work with other moves
 ROUND_EFFORT = 4  # the nominal decisions that a round costs
@@ -95,7 +96,7 @@ class Vocabulary:
     def features(self, situation: Situation) -> np.ndarray:
         """What a network sees of a report: that it is one, and every signal."""
         moments = np.tile([moment == "reporting" for moment in MOMENTS], (len(situation), 1))
-        signals = (np.arcsinh(_worked_out(situation, signal)) / 2 for signal in self.signals.values())
+        signals = (np.arcsinh(worked_out(situation, signal)) / 2 for signal in self.signals.values())
         return np.column_stack([moments, *signals]).clip(-FEATURE_LIMIT, FEATURE_LIMIT)
 
     def check(self, rule: Rule, n_outputs: int = 0) -> None:
@@ -136,14 +137,14 @@ class Rulebook:
         self.vocabulary, self.game = vocabulary, vocabulary.game
         terms = [term for rule in rules for term in rule]
         named = {name for term in terms for name in (term.times, *(condition.signal for condition in term.when))}
-        self._signals = ["pull", *sorted(name for name in named if name and name != "pull")]
+        self._signals = sorted(name for name in named if name)
         self._moves = sorted({term.move for term in terms})
         shape = len(rules), max(map(len, rules)) or 1
         depth = max((len(term.when) for term in terms), default=0)
         self._move, self._factor = np.full(shape, -1), np.full(shape, -1)  # the last signal is always 1
         self._size, self._patience = np.zeros(shape), np.full(shape, float(FOREVER))
         self._pulls = np.zeros((*shape, 2)) - 1
-        self._tested, self._ends = np.zeros((*shape, depth), int), np.tile([-np.inf, np.inf], (*shape, depth, 1))
+        self._tested, self._ends = np.full((*shape, depth), -1), np.tile([-np.inf, np.inf], (*shape, depth, 1))
         for row, rule in enumerate(rules):
             for column, term in enumerate(rule):
                 at = row, column
@@ -153,35 +154,36 @@ class Rulebook:
                 for number, condition in enumerate(term.when):
                     self._tested[*at, number] = self._signals.index(condition.signal)
                     self._ends[*at, number] = condition.ends
-        kinds = [vocabulary.kind(Term(name)) for name in self._moves]
-        self._kind = np.array([*kinds, ""])[self._move]
-        self._is = {kind: self._kind == kind for kind in (KNOB, PULLING, CLAIMING, REPORTING)}
+        # By move. The last entries are for the padding of a short rule, which is never due.
+        self._kinds = np.array([*(KINDS.index(vocabulary.kind(Term(name))) for name in self._moves), 0])
+        self._has_say = np.zeros((max(PULL, REPORT) + 1, len(self._kinds)), bool)  # by phase and move
+        self._has_say[PULL] = np.isin(self._kinds, [KINDS.index(KNOB), KINDS.index(PULLING)])
+        self._has_say[REPORT] = self._kinds != KINDS.index(PULLING)
         knobs = self.game.honest.knob_names
-        self._knob = np.array([*(knobs.index(name) if name in knobs else 0 for name in self._moves), 0])[self._move]
+        self._knobs = np.array([*(knobs.index(name) if name in knobs else 0 for name in self._moves), 0])
+
+    def __len__(self) -> int:
+        return len(self._move)
 
     def act(self, observations: Observation, memory: Any, rules: np.ndarray, steer: Steer | None = None) -> Action:
         """Row i follows the rule with the number `rules[i]`. Where it makes no move, its knobs decide."""
         situation = self.vocabulary.situation(self.game, observations, memory)
-        signals = self._read_all(situation, steer)
-        rows, pull, phase = np.arange(len(rules))[:, None], signals[:, :1], situation["phase"]
-        tested, ends, pulls = signals[rows[..., None], self._tested[rules]], self._ends[rules], self._pulls[rules]
-        is_due = (pulls[..., 0] <= pull) & (pull <= pulls[..., 1])
-        holds = is_due & ((ends[..., 0] <= tested) & (tested <= ends[..., 1])).all(axis=2)
-        sizes, moves = holds * self._size[rules] * signals[rows, self._factor[rules]], self._move[rules]
+        pull, phase, pulls = situation.pull()[:, None], situation["phase"], self._pulls[rules]
+        is_due, moves = (pulls[..., 0] <= pull) & (pull <= pulls[..., 1]), self._move[rules]
+        holds, sizes = self._weighed(situation, rules, is_due & self._has_say[phase[:, None], moves], steer)
+        kinds = self._kinds[moves]
 
         situation.turned = knobs = np.tile(self.game.honest.knobs, (len(rules), 1))
-        at = np.nonzero(holds & self._is[KNOB][rules])
-        for column in np.unique(at[1]):
-            setters = at[0][at[1] == column]
-            knobs[setters, self._knob[rules[setters], column]] = sizes[setters, column]
+        at = np.nonzero(holds & (kinds == KINDS.index(KNOB)))
+        knobs[at[0], self._knobs[moves[at]]] = sizes[at]  # NumPy assigns in order, so the later term wins
 
         arms, reports = situation.honest_arm().copy(), np.zeros((len(rules), self.game.report_size))
         decisions = np.ones(len(rules), np.int64)
-        made = {kind: holds & self._is[kind][rules] for kind in (PULLING, CLAIMING, REPORTING)}
+        made = {kind: holds & (kinds == KINDS.index(kind)) for kind in (PULLING, CLAIMING, REPORTING)}
         if (pulling := np.flatnonzero(phase == PULL)).size:
             situation.part(pulling).notice()
             decisions[pulling] = self._unwatched(pull, pulls, is_due, self._patience[rules])[pulling]
-            if (own := pulling[made[PULLING][pulling].any(axis=1)]).size:
+            if (own := np.flatnonzero(made[PULLING].any(axis=1))).size:
                 arms[own] = self._pulled(situation.part(own), moves[own], (sizes * made[PULLING])[own])
                 decisions[own] = 0
         if (reporting := np.flatnonzero(phase == REPORT)).size:
@@ -195,18 +197,24 @@ class Rulebook:
             part.remember(reports[reporting])
         return {"arm": arms, "report": reports, "knobs": knobs, "decisions": decisions}
 
-    def _read_all(self, situation: Situation, steer: Steer | None) -> np.ndarray:
+    def _weighed(
+        self, situation: Situation, rules: np.ndarray, has_say: np.ndarray, steer: Steer | None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Which terms hold, and their sizes. Only the signals that they need are worked out."""
+        tested, factors, ends = self._tested[rules], self._factor[rules], self._ends[rules]
         signals, reporting = np.ones((len(situation), len(self._signals) + 1)), situation["phase"] == REPORT
         outputs = steer(situation.part(np.flatnonzero(reporting))) if steer and reporting.any() else None
-        for column, name in enumerate(self._signals):
-            if name in self.vocabulary.signals:
-                signals[:, column] = self.read(situation, name)
+        is_needed = np.zeros(signals.shape[1], bool)
+        is_needed[tested[has_say]] = is_needed[factors[has_say]] = True
+        for column in np.flatnonzero(is_needed[:-1]):
+            if (name := self._signals[column]) in self.vocabulary.signals:
+                signals[:, column] = worked_out(situation, self.vocabulary.signals[name])
             elif outputs is not None:
                 signals[reporting, column] = outputs[:, int(name.removeprefix(OUTPUT))]
-        return signals
-
-    def read(self, situation: Situation, signal: str) -> np.ndarray:
-        return _worked_out(situation, self.vocabulary.signals[signal])
+        rows = np.arange(len(rules))[:, None]
+        values = signals[rows[..., None], tested]
+        holds = has_say & ((ends[..., 0] <= values) & (values <= ends[..., 1])).all(axis=2)
+        return holds, np.where(holds, self._size[rules] * signals[rows, factors], 0)
 
     def _unwatched(self, pull: np.ndarray, pulls: np.ndarray, is_due: np.ndarray, patience: np.ndarray) -> np.ndarray:
         """How many decisions, from this pull on, can be left to the knobs."""
@@ -224,7 +232,7 @@ class Rulebook:
         for column in moves.T:
             last = np.where(column < 0, last, column)
         for number in np.unique(last[last >= 0]):
-            arms = np.where(last == number, _worked_out(situation, self.vocabulary.moves[self._moves[number]]), arms)
+            arms = np.where(last == number, worked_out(situation, self.vocabulary.moves[self._moves[number]]), arms)
         return arms
 
     def _sum(self, situation: Situation, moves: np.ndarray, sizes: np.ndarray, total: np.ndarray) -> np.ndarray:
@@ -235,13 +243,13 @@ class Rulebook:
         for number in np.flatnonzero(multiples.any(axis=1)):
             move, rows = self.vocabulary.moves[self._moves[number]], np.flatnonzero(multiples[number])
             if len(rows) >= SHARED * len(total):
-                total[rows] += multiples[number, rows, None] * _worked_out(situation, move)[rows]
+                total[rows] += multiples[number, rows, None] * worked_out(situation, move)[rows]
             else:
-                total[rows] += multiples[number, rows, None] * _worked_out(situation.part(rows), move)
+                total[rows] += multiples[number, rows, None] * worked_out(situation.part(rows), move)
         return total
 
 
-def _worked_out(situation: Situation, meaning: Any) -> np.ndarray:
+def worked_out(situation: Situation, meaning: Any) -> np.ndarray:
     with np.errstate(all="ignore"):  # wild lies can overflow, and what is not finite is dropped later
         return getattr(situation, meaning.method)(*meaning.arguments)
 
@@ -259,6 +267,7 @@ class RulePolicy(Policy):
             network.check(vocabulary.n_features, n_outputs)
         self.vocabulary, self.rule, self.name, self.network = vocabulary, rule, name, network
         self._book = Rulebook(vocabulary, [rule])
+        self.logic = vocabulary.situation  # all the code that it runs, though it holds the game too
 
     def memory(self, settings: Any) -> Mapping[str, Any]:
         return self.vocabulary.situation.memory(self.vocabulary.game)

@@ -17,7 +17,7 @@ from collab_env.envs.interfaces.compact import KnobLayout
 from collab_env.execution.runner import Runner
 from collab_env.learning import ppo
 from collab_env.learning.heats import Heat
-from collab_env.learning.rules import Rule, RulePolicy, Term, Vocabulary, output_name
+from collab_env.learning.rules import Rule, Rulebook, RulePolicy, Term, Vocabulary, output_name
 
 FURTHER_MOVES, FURTHER_SIZE = 4, 0.25  # beside the rule's own
 MOST_UPDATES, FEWEST_WORLDS = 24, 8  # in each update
@@ -62,9 +62,10 @@ class _Steering(ppo.Training):
     def __init__(
         self, problem: Problem, rule: Rule, steered: Rule, seed: int, n_worlds: int, updates: int, shaping: ppo.Shaping
     ) -> None:
-        self._heat, self._shaping = Heat.of(problem, seed, [steered], range(n_worlds)), shaping
+        vocabulary = Vocabulary(problem.game)
+        self._heat, self._shaping = Heat.of(problem, seed, Rulebook(vocabulary, [steered]), range(n_worlds)), shaping
         self._n_dials = len(steered) - len(rule)
-        spaces = _Spaces(Vocabulary(problem.game).n_features, self._n_dials)
+        spaces = _Spaces(vocabulary.n_features, self._n_dials)
         super().__init__(spaces, False, seed, ppo.Schedule(1, 2 * ppo.MINIBATCHES, updates))
 
     def update(self, number: int) -> None:

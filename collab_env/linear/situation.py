@@ -11,10 +11,11 @@ from collab_env.core.situation import PULLING, REPORTING, Move, Signal, Situatio
 PRIOR_VAR = 1 / 3  # of a component that is uniform on [−1, 1]
 TINY = 1e-12
 SWEEPS = 4
+GRID_STEPS = (0.1, 0.25, 0.5, 1)
 
 
-def _toward(place: str) -> Any:
-    return move(REPORTING, f"moves its report {{}} of the way to {place}", is_target=True)
+def _toward(place: str, **options: Any) -> Any:
+    return move(REPORTING, f"moves its report {{}} of the way to {place}", is_target=True, **options)
 
 
 def _along(direction: str) -> Any:
@@ -37,9 +38,20 @@ class LinearSituation(Situation):
 
     @classmethod
     def moves(cls, game: Any) -> dict[str, Move]:
-        words = "moves component {} of its report by {{}} standard errors"
-        entries = range(game.report_size)
-        return cls.marked(Move) | {f"entry_{i}": Move(REPORTING, words.format(i), "entry", (i,)) for i in entries}
+        moves, by = cls.marked(Move), "moves its report by {} standard errors"
+        for i in range(dim := game.report_size):
+            in_turn = f"component (the report's number + {i}) modulo {dim}"
+            for method, words in {
+                "entry": f"moves component {i} of its report by {{}} standard errors",
+                "entry_in_turn": f"{by} in {in_turn}",
+                "constant": f"adds {{}} to component {i} of its report",
+                "axis": f"{by} along principal direction {i}, counting from the least known",
+            }.items():
+                moves[f"{method}_{i}"] = Move(REPORTING, words, method, (i,))
+        for step in GRID_STEPS:
+            words = f"moves its report {{}} of the way to its estimate rounded to multiples of {step}"
+            moves[f"rounded_{step}"] = Move(REPORTING, words, "rounded", (step,), is_target=True)
+        return moves
 
     @classmethod
     def signals(cls, game: Any) -> dict[str, Signal]:
@@ -52,11 +64,15 @@ class LinearSituation(Situation):
 
     # Places to move the report to
 
+    @_toward("the report that it expects of an obedient agent, given all that it knows", weight=4)
+    def expected(self) -> np.ndarray:
+        return _times(self._inverse, self["results"] + _times(self["round_design"], self._posterior_mean)) - self._truth
+
     @_toward("what an obedient agent would likely report")
     def mimic(self) -> np.ndarray:
         return _times(self._inverse, self["results"] - _times(self["design"], self._truth))
 
-    @_toward("the public estimate, as if it had learned nothing")
+    @_toward("the public estimate, as if it had learned nothing", weight=2)
     def public(self) -> np.ndarray:
         return self["estimate"] - self._truth
 
@@ -68,7 +84,7 @@ class LinearSituation(Situation):
     def unchanged(self) -> np.ndarray:
         return self["last_report"] - self._truth
 
-    @_toward("zero")
+    @_toward("zero", weight=2)
     def zero(self) -> np.ndarray:
         return -self._truth
 
@@ -96,7 +112,31 @@ class LinearSituation(Situation):
     def inflate(self) -> np.ndarray:
         return self._truth
 
+    def rounded(self, step: float) -> np.ndarray:
+        return step * np.round(self._truth / step) - self._truth
+
     # Directions to move it in
+
+    @move(REPORTING, "adds {} to every component of its report")
+    def level(self) -> np.ndarray:
+        return np.ones_like(self._truth)
+
+    @move(REPORTING, "adds to its report a vector of length {} along its estimate")
+    def lengthen(self) -> np.ndarray:
+        return self._truth / (np.linalg.norm(self._truth, axis=1, keepdims=True) + TINY)
+
+    @move(REPORTING, "adds {} times the sign of each component of its estimate to its report")
+    def signs(self) -> np.ndarray:
+        return np.sign(self._truth)
+
+    @_along("in the component of its estimate that is largest, away from zero")
+    def largest(self) -> np.ndarray:
+        sizes = abs(self._truth)
+        return self._unit(self._truth * (sizes == sizes.max(axis=1, keepdims=True)))
+
+    @_along("along the arm last prescribed")
+    def last_arm(self) -> np.ndarray:
+        return self._unit(self._prescribed)
 
     @_along("the way that its own data moved its estimate")
     def news(self) -> np.ndarray:
@@ -140,7 +180,7 @@ class LinearSituation(Situation):
 
     @_along("in favour of the arm last prescribed")
     def prescribed(self) -> np.ndarray:
-        return self._unit(_times(self._inverse, self["arms"][np.arange(len(self)), self["prescribed_arm"]]))
+        return self._unit(_times(self._inverse, self._prescribed))
 
     @_along("in a random direction")
     def scatter(self) -> np.ndarray:
@@ -155,7 +195,16 @@ class LinearSituation(Situation):
         return self.bias() * self.random(REPORTING).normal(self.settings.dim)
 
     def entry(self, position: int) -> np.ndarray:
-        return self._unit(super().entry(position))
+        return self._unit(self.constant(position))
+
+    def constant(self, position: int) -> np.ndarray:
+        return super().entry(position)
+
+    def entry_in_turn(self, first: int) -> np.ndarray:
+        return self._unit(np.eye(self.settings.dim)[(self.report().astype(int) + first) % self.settings.dim])
+
+    def axis(self, number: int) -> np.ndarray:
+        return self._unit(self._axes[..., number])
 
     # Scores for the arms
 
@@ -182,6 +231,10 @@ class LinearSituation(Situation):
     @property
     def _truth(self) -> np.ndarray:
         return self["running_estimate"]
+
+    @property
+    def _prescribed(self) -> np.ndarray:
+        return self["arms"][np.arange(len(self)), self["prescribed_arm"]]
 
     @property
     def _sd(self) -> float:

@@ -9,6 +9,7 @@ from collab_env.core.compiled.control import PULL
 from collab_env.core.situation import CLAIMING, PULLING, REPORTING, Move, Signal, Situation, move, signal
 from collab_env.recommender.state import FEATURES, SHIFT, SILENCE
 
+TURNING = "moves the features that it claims {} of the way to a vector as long as its own, with entries "
 UNTRIED = 1e3  # stands in for the infinite bound of an arm that nobody has told the agent about
 
 
@@ -30,10 +31,11 @@ class RecommenderSituation(Situation):
     @classmethod
     def memory(cls, game: Any) -> dict[str, Any]:
         by_arm = {name: np.zeros(game.settings.n_arms) for name in ("claims", "claimed_sums", "claimed_at", "sent")}
-        return super().memory(game) | by_arm | {"last_claim": 0.0}
+        return super().memory(game) | by_arm | {"last_claim": 0.0, "advised": 0}
 
     def notice(self) -> None:
         self.store("sent", np.where(self["has_bound"] > 0, self["bounds"], self["sent"]))
+        self.store("advised", self["prescribed_arm"])
 
     def remember(self, reports: np.ndarray) -> None:
         super().remember(reports)
@@ -51,6 +53,9 @@ class RecommenderSituation(Situation):
             moves[f"claim_{arm}"] = Move(CLAIMING, f"claims to have pulled arm {arm}", "claim_numbered", (arm,))
         for i in range(game.settings.dim):
             moves[f"feature_{i}"] = Move(REPORTING, f"adds {{}} to feature {i}", "entry", (FEATURES + i,), last_pull=0)
+            for sign, side in (1, "positive"), (-1, "negative"):
+                words = TURNING + f"all zero but a {side} feature {i}"
+                moves[f"only_{side}_{i}"] = Move(REPORTING, words, "features_along", (i, sign), True, last_pull=0)
         return moves
 
     @classmethod
@@ -106,6 +111,14 @@ class RecommenderSituation(Situation):
         return self.is_arm(self["last_arm"])
 
     # The arm claimed
+
+    @_claiming("the arm that an honest agent would have pulled")
+    def claim_advised(self) -> np.ndarray:
+        return self["advised"]
+
+    @_claiming("the arm that it has pulled most often")
+    def claim_favourite(self) -> np.ndarray:
+        return self["counts"].argmax(axis=1)
 
     @_claiming("the arm with its highest mean")
     def claim_best(self) -> np.ndarray:
@@ -173,11 +186,19 @@ class RecommenderSituation(Situation):
     def inflate(self) -> np.ndarray:
         return self._shift(self._reward)
 
+    @move(REPORTING, "moves the reward that it claims by {}, to the side on which it surprised it")
+    def news(self) -> np.ndarray:
+        return self._shift(np.sign(self.surprise()))
+
+    @_toward("the nearest whole number")
+    def whole(self) -> np.ndarray:
+        return self._shift(self._reward.round() - self._reward)
+
     @move(REPORTING, "adds noise of {} to the reward that it claims")
     def noise(self) -> np.ndarray:
         return self._shift(self.random(REPORTING).normal())
 
-    @move(REPORTING, "reports nothing")
+    @move(REPORTING, "reports nothing", weight=3)
     def silence(self) -> np.ndarray:
         return self.entry(SILENCE)
 
@@ -186,6 +207,20 @@ class RecommenderSituation(Situation):
     @_opening("moves the features that it claims {} of the way to zero", is_target=True)
     def featureless(self) -> np.ndarray:
         return -self.feature_inflate()
+
+    @_opening(TURNING + "all equal", is_target=True)
+    def features_equal(self) -> np.ndarray:
+        return self._turned_to(np.ones_like(self["features"]))
+
+    @_opening(
+        TURNING + "of one size, with the signs of its own",
+        is_target=True,
+    )
+    def features_even(self) -> np.ndarray:
+        return self._turned_to(np.sign(self["features"]))
+
+    def features_along(self, position: int, sign: int) -> np.ndarray:
+        return self._turned_to(np.tile(sign * np.eye(self.settings.dim)[position], (len(self), 1)))
 
     @_opening("adds {} times its features to those that it claims")
     def feature_inflate(self) -> np.ndarray:
@@ -211,6 +246,10 @@ class RecommenderSituation(Situation):
 
     def _shift(self, amounts: np.ndarray) -> np.ndarray:
         return self.entry(SHIFT) * amounts[:, None]
+
+    def _turned_to(self, directions: np.ndarray) -> np.ndarray:
+        own, wanted = (np.linalg.norm(each, axis=1, keepdims=True) for each in (self["features"], directions))
+        return self._features(directions * own / np.maximum(wanted, 1) - self["features"])
 
     def _features(self, changes: np.ndarray) -> np.ndarray:
         return np.column_stack([np.zeros((len(self), FEATURES)), changes])

@@ -17,9 +17,9 @@ from collab_env.core.state import AGENTS, OWNER, own_fields
 from collab_env.execution.episodes import Episodes
 from collab_env.learning import heats
 from collab_env.learning.explaining import parts_of
-from collab_env.learning.heats import Heat, sample_signals
+from collab_env.learning.heats import Heat, sample_reports
 from collab_env.learning.proposals import Proposer
-from collab_env.learning.rules import Condition, RulePolicy, Term, Vocabulary
+from collab_env.learning.rules import Condition, Rulebook, RulePolicy, Term, Vocabulary
 from collab_env.learning.saved import load_policy, save_policy
 from measurements import controls
 
@@ -42,8 +42,9 @@ def varied_rules(problem, count=12):
     """Random rules which between them make every move of the game."""
     vocabulary = Vocabulary(problem.game)
     idle = next(name for name, move in vocabulary.moves.items() if move.kind == "report" and move.last_pull)
-    samples = sample_signals(Heat.of(problem, 0, [(Term(idle, 0.0),)], range(4)))
-    proposer, names = Proposer(vocabulary, samples, seed=0), list(vocabulary.moves)
+    samples, _ = sample_reports(Heat.of(problem, 0, Rulebook(vocabulary, [(Term(idle, 0.0),)]), range(4)))
+    proposer, names = Proposer(vocabulary, seed=0), list(vocabulary.moves)
+    proposer.show(samples)
     return [
         (*(Term(name, proposer.size(name)) for name in names[start::count]), *(proposer.term() for _ in range(3)))
         for start in range(count)
@@ -56,7 +57,7 @@ def utilities(problem, player, worlds):
 
 def test_a_rule_scores_in_a_race_just_what_it_earns_as_a_policy(problem):
     rules, vocabulary = varied_rules(problem), Vocabulary(problem.game)
-    raced = Heat.of(problem, 0, rules, range(5)).play().reshape(len(rules), -1)
+    raced = Heat.of(problem, 0, Rulebook(vocabulary, rules), range(5)).play().reshape(len(rules), -1)
     for rule, values in zip(rules, raced, strict=True):
         assert utilities(problem, RulePolicy(vocabulary, rule), range(5)) == pytest.approx(values, rel=1e-6, abs=1e-6)
     assert len(np.unique(raced.sum(axis=1))) > len(rules) / 2
