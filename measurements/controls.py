@@ -54,10 +54,13 @@ class Control(custom.NumpyMechanism):
         return lotteries[0].mean - lotteries[arm].mean
 
     def losses(self, arms: np.ndarray, luck: np.ndarray) -> np.ndarray:
-        """Every world of a batch has the same arms. A multiple of a uniform draw, modulo 1, is all but a new one."""
-        tables = [self.lotteries] * (self.n_agents - 1) + [self.last_lotteries]
-        seats = zip(tables, arms[0], luck.T, strict=True)
-        return np.column_stack([table[arm].draw(draws * (1 + 1009 * arm) % 1) for table, arm, draws in seats])
+        """A multiple of a uniform draw, modulo 1, is all but a new one."""
+        losses, draws = np.zeros(arms.shape), luck * (1 + 1009 * arms) % 1
+        for seat, table in enumerate([self.lotteries] * (self.n_agents - 1) + [self.last_lotteries]):
+            for arm in np.flatnonzero(np.bincount(arms[:, seat])):
+                worlds = arms[:, seat] == arm
+                losses[worlds, seat] = table[arm].draw(draws[worlds, seat])
+        return losses
 
     def penalties(self, view, memory):
         return self.losses(view.arms, view.luck) * (not self.as_regret)

@@ -1,6 +1,6 @@
 """How often is an audit wrong? Audit the games of controls.py, whose true gains are known exactly, and count.
 
-python -m measurements.error_rates [--audits 50] [--jobs 2] [--only CONTROL ...]
+python -m measurements.error_rates [--audits 50] [--jobs 2] [--only CONTROL ...] [--every-search]
 """
 
 import argparse
@@ -35,6 +35,7 @@ def budgeted(budget: float, n: int = 2_000) -> Size:
 
 
 FEW, SMALL, DEFAULT = fixed(500), budgeted(0.02), budgeted(1)
+EVERY_SEARCH = {"search": ["scripted", "cma", "plan", "ppo"], "search_budget": 0.005}
 TIGHT = budgeted(0.003, 600)  # it buys about one proof
 
 # Each control, the verdict that is counted, and the sizes at which it is audited.
@@ -56,7 +57,7 @@ CONTROLS = {
 }
 
 
-def audit_once(control, size: Size, seed: int) -> Outcome:
+def audit_once(control, size: Size, seed: int, every_search: bool = False) -> Outcome:
     rng = np.random.default_rng(seed)
     chance, options = 0.3 * 10 ** rng.uniform() / size.n, {"seed": seed, "jobs": 1, **size.options}
     if control is controls.Probation:
@@ -65,8 +66,10 @@ def audit_once(control, size: Size, seed: int) -> Outcome:
             collab_env.audit("linear-small", mechanism, deviations=control.LIAR, **options, **control.SETTINGS).verdict
         )
     mechanism = control(chance, rng)
-    options = {"search": "scripted", "n_agents": mechanism.n_agents} | options
+    options = {"n_agents": mechanism.n_agents} | (EVERY_SEARCH if every_search else {"search": "scripted"}) | options
     result = collab_env.audit(controls.ControlGame, mechanism, **options)
+    if every_search:  # what they find is a mixture of the scripted deviations, so the true verdict is the same
+        return Outcome(result.verdict)
 
     def truth(name: str, agent: int) -> float:
         return mechanism.true_gain(int(name.removeprefix("deviation-")), agent)
@@ -91,13 +94,16 @@ def main() -> None:
     parser.add_argument("--first-seed", type=int, default=1000)
     parser.add_argument("--jobs", type=int, default=-1)
     parser.add_argument("--only", nargs="*", choices=[control.__name__ for control in CONTROLS])
+    parser.add_argument("--every-search", action="store_true", help="let CMA-ES, plan and PPO add deviations")
     options = parser.parse_args()
     print("| Control | Size | Verdict counted | Audit | t-intervals | All bounds held | Estimate covered |")
     print("|---" * 7 + "|")
     for control, (counted, sizes) in CONTROLS.items():
         for size in sizes if control.__name__ in (options.only or [control.__name__]) else ():
             seeds = range(options.first_seed, options.first_seed + options.audits)
-            runs = joblib.Parallel(options.jobs)(joblib.delayed(audit_once)(control, size, seed) for seed in seeds)
+            runs = joblib.Parallel(options.jobs)(
+                joblib.delayed(audit_once)(control, size, seed, options.every_search) for seed in seeds
+            )
             shares = [
                 "" if column[0] is None else f"{np.mean([value in (counted, True) for value in column]):.0%}"
                 for column in zip(*runs, strict=True)

@@ -36,6 +36,8 @@ def audit(
     tolerance: Annotated[float, Parameter(help="Gains below this share of honest regret do not count.")] = 0.02,
     episodes: Annotated[int | None, Parameter(help="Fix the confirming episodes per deviation.")] = None,
     budget: Annotated[float, Parameter(help="Multiply the default amount of work by this.")] = 1.0,
+    search_budget: Annotated[float | None, Parameter(help="The same, for just the searches that train.")] = None,
+    estimate_budget: Annotated[float | None, Parameter(help="Limit the measuring that follows the verdict.")] = None,
     seed: Seed = 0,
     options: Common = DEFAULTS,
 ) -> None:
@@ -50,6 +52,8 @@ def audit(
         "tolerance": tolerance,
         "episodes": episodes,
         "budget": budget,
+        "search_budget": search_budget,
+        "estimate_budget": estimate_budget,
         "seed": seed,
         **options.execution(),
     }

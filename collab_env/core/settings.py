@@ -14,7 +14,7 @@ ARGUMENT_NAMES = frozenset(
     {"scenario", "mechanism", "policy", "policies", "deviations", "strategies", "against", "others", "game"}
     | {"search", "interface", "agent", "coalition", "players", "objective", "tolerance", "sweep", "grow", "quick"}
     | {"episodes", "budget", "seed", "worlds", "jobs", "progress", "scheduler", "checkpoint", "execution"}
-    | {"render_mode", "num_envs", "autoreset_mode", "mechanism_name", "search_budget", "among"}
+    | {"render_mode", "num_envs", "autoreset_mode", "mechanism_name", "search_budget", "estimate_budget", "among"}
 )
 
 

@@ -32,7 +32,6 @@ CHUNK_WORLDS, CHUNK_BYTES, CHUNK_SECONDS = 1024, 16 << 20, 0.5
 PYTHON_CHUNK_BYTES, PYTHON_CHUNK_SECONDS, PYTHON_OVERHEAD_SHARE = 128 << 20, 30.0, 0.05
 SMALL_CHUNKS, SMALL_CHUNK_SECONDS = 8, 0.05  # a short request is still split, so that several cores can help
 QUEUED, LOOKAHEAD = 2, 16  # per worker: tasks handed out, and tasks begun beyond the oldest unfinished one
-MAX_BUDGET = 1000
 
 _cores = cache(joblib.cpu_count)
 _outermost: "ContextVar[Runner | None]" = ContextVar("runner", default=None)

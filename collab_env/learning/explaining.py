@@ -18,7 +18,9 @@ def parts_of(game: Game, player: Any) -> list[Part]:
         vocabulary, rule = player.vocabulary, player.rule
         rests = ((*rule[:position], *rule[position + 1 :]) for position in range(len(rule)))
         return [
-            Part(_sentence(vocabulary, term), RulePolicy(vocabulary, rest, network=player.network))
+            Part(
+                _sentence(vocabulary, term), RulePolicy(vocabulary, rest, network=player.network, inputs=player.inputs)
+            )
             for term, rest in zip(rule, rests, strict=True)
         ]
     if not game.runs_compiled(player):

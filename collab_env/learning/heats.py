@@ -58,7 +58,7 @@ class Heat:
         def steered(lives: np.ndarray, situation: Any) -> np.ndarray:
             lives = lives[situation.rows]
             achieved = objective(problem, engine)[lives // problem.coalition]
-            return steer(book.vocabulary.features(situation), lives, achieved)
+            return steer(book.vocabulary.features(situation, book.vocabulary.signals), lives, achieved)
 
         while True:
             engine.advance(moved, self.until)

@@ -1,7 +1,7 @@
 """Rules: short lists of moves, each with a size and the conditions in which it is made. They are what `plan` finds."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -89,14 +89,10 @@ class Vocabulary:
         watched = min(horizon, sum(max(min(last, horizon) - first + 1, 0) for first, last in spans))
         return int(ROUND_EFFORT * workload.rounds + (2 + workload.scoring / DECISION_SECONDS) * watched + 1)
 
-    @property
-    def n_features(self) -> int:
-        return len(MOMENTS) + len(self.signals)
-
-    def features(self, situation: Situation) -> np.ndarray:
-        """What a network sees of a report: that it is one, and every signal."""
+    def features(self, situation: Situation, inputs: Iterable[str]) -> np.ndarray:
+        """What a network sees of a report: that it is one, and the signals that are its inputs."""
         moments = np.tile([moment == "reporting" for moment in MOMENTS], (len(situation), 1))
-        signals = (np.arcsinh(worked_out(situation, signal)) / 2 for signal in self.signals.values())
+        signals = (np.arcsinh(worked_out(situation, self.signals[name])) / 2 for name in inputs)
         return np.column_stack([moments, *signals]).clip(-FEATURE_LIMIT, FEATURE_LIMIT)
 
     def check(self, rule: Rule, n_outputs: int = 0) -> None:
@@ -257,14 +253,25 @@ def worked_out(situation: Situation, meaning: Any) -> np.ndarray:
 class RulePolicy(Policy):
     """Plays one rule. Between the decisions that the rule has a say in, the engine plays on without it.
 
-    With a network, the rule's terms may be multiplied by its outputs.
+    With a network, the rule's terms may be multiplied by its outputs. Its `inputs` name the signals that it reads, by
+    default all, so that a saved one outlives new signals.
     """
 
-    def __init__(self, vocabulary: Vocabulary, rule: Rule, name: str = "plan", network: Network | None = None) -> None:
+    def __init__(
+        self,
+        vocabulary: Vocabulary,
+        rule: Rule,
+        name: str = "plan",
+        network: Network | None = None,
+        inputs: Sequence[str] | None = None,
+    ) -> None:
         n_outputs = network.layers[-1][1].size if network else 0
         vocabulary.check(rule, n_outputs)
-        if network:
-            network.check(vocabulary.n_features, n_outputs)
+        self.inputs = tuple(vocabulary.signals if inputs is None else inputs) if network else None
+        if network and self.inputs is not None:
+            if strange := set(self.inputs) - set(vocabulary.signals):
+                raise unknown("signal", min(strange), vocabulary.signals)
+            network.check(len(MOMENTS) + len(self.inputs), n_outputs)
         self.vocabulary, self.rule, self.name, self.network = vocabulary, rule, name, network
         self._book = Rulebook(vocabulary, [rule])
         self.logic = vocabulary.situation  # all the code that it runs, though it holds the game too
@@ -274,7 +281,7 @@ class RulePolicy(Policy):
 
     def act(self, observations: Observation, memory: Any) -> Action:
         network, rules = self.network, np.zeros(len(observations["phase"]), int)
-        steer = (lambda situation: network(self.vocabulary.features(situation))) if network else None
+        steer = (lambda situation: network(self.vocabulary.features(situation, self.inputs or ()))) if network else None
         return self._book.act(observations, memory, rules, steer)
 
     def decisions(self, asked: int) -> int:

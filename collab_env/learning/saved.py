@@ -109,6 +109,7 @@ class Description(_Strict):
     origin: Origin
     policy: str | NetworkDescription | None = None  # a scripted strategy's text, such as "bonus=0", or a network
     rule: tuple[Term, ...] | None = Field(None, max_length=MOST_TERMS)
+    inputs: tuple[str, ...] | None = None  # the signals that a rule's network reads
 
     @model_validator(mode="after")
     def _holds_one_policy(self) -> Self:
@@ -130,12 +131,13 @@ class SavedPolicy:
     network: Network | None = None
     interface: Options | None = None
     rule: Rule | None = None
+    inputs: tuple[str, ...] | None = None
 
     @classmethod
     def of(cls, policy: Player, source: Game | Problem, name: str = "policy") -> Self:
         origin = Origin.of(source)
         if isinstance(policy, RulePolicy):
-            return cls(name, origin, rule=policy.rule, network=policy.network)
+            return cls(name, origin, rule=policy.rule, network=policy.network, inputs=policy.inputs)
         if isinstance(policy, NetworkPolicy):
             return cls(name, origin, network=policy.network, interface=policy.interface.options)
         if isinstance(policy, Strategy) and _is_scripted(source if isinstance(source, Game) else source.game, policy):
@@ -152,7 +154,7 @@ class SavedPolicy:
         if self.rule is not None:
             vocabulary = Vocabulary(game.without_table())
             try:
-                return RulePolicy(vocabulary, self.rule, self.name, self.network)
+                return RulePolicy(vocabulary, self.rule, self.name, self.network, self.inputs)
             except InputError as error:
                 now = Origin.of(game)
                 if (origin.n_arms, origin.dim, origin.settings) == (*sizes, now.settings):
@@ -182,7 +184,9 @@ class SavedPolicy:
             policy = {"activation": self.network.activation, "head": self.network.head, "interface": self.interface}
             policy |= {"n_layers": len(self.network.layers), "sha256": hashlib.sha256(files[WEIGHTS]).hexdigest()}
         version: Any = 1 if self.rule is None else 2
-        description = Description(format_version=version, origin=self.origin, policy=policy, rule=self.rule)
+        description = Description(
+            format_version=version, origin=self.origin, policy=policy, rule=self.rule, inputs=self.inputs
+        )
         unused = {name for name, value in description if value is None}
         files[DESCRIPTION] = description.model_dump_json(indent=1, exclude=unused).encode()
         if (folder / DESCRIPTION).exists() or (folder / WEIGHTS).exists():
@@ -204,7 +208,8 @@ class SavedPolicy:
             policy = description.policy
             if not isinstance(policy, NetworkDescription):
                 return cls(name, description.origin, strategy=policy, rule=description.rule)
-            return cls(name, description.origin, None, _network(folder, policy), policy.interface, description.rule)
+            network = _network(folder, policy)
+            return cls(name, description.origin, None, network, policy.interface, description.rule, description.inputs)
         except ValidationError as error:
             if _is_newer(error):
                 raise InputError(

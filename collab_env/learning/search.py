@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,10 +13,11 @@ from collab_env.core.interfaces.base import Flat
 from collab_env.core.policy import Player, Strategy
 from collab_env.core.problem import Problem
 from collab_env.core.random import Worlds
-from collab_env.errors import InputError, unknown
+from collab_env.errors import unknown
+from collab_env.execution.budget import check_budget
 from collab_env.execution.costs import episode_cost
 from collab_env.execution.episodes import Episodes, Outcomes
-from collab_env.execution.runner import CHUNK_BYTES, CHUNK_SECONDS, CHUNK_WORLDS, MAX_BUDGET, Runner
+from collab_env.execution.runner import CHUNK_BYTES, CHUNK_SECONDS, CHUNK_WORLDS, Runner
 from collab_env.learning import evolution, refinement, require_rl
 from collab_env.learning.planning import Planner
 from collab_env.learning.saved import SavedPolicy
@@ -89,12 +89,6 @@ def search_in_turn(
         spare = search.run()
         found.append(search.found())
     return found
-
-
-def check_budget(budget: Any) -> float:
-    if not isinstance(budget, Real) or not 0 < float(budget) <= MAX_BUDGET:
-        raise InputError(f"budget must be a number above 0 and up to {MAX_BUDGET}, not {budget!r}.")
-    return float(budget)
 
 
 def selection_worlds(episodes: int, cost: float) -> range:

@@ -65,7 +65,7 @@ class _Steering(ppo.Training):
         vocabulary = Vocabulary(problem.game)
         self._heat, self._shaping = Heat.of(problem, seed, Rulebook(vocabulary, [steered]), range(n_worlds)), shaping
         self._n_dials = len(steered) - len(rule)
-        spaces = _Spaces(vocabulary.n_features, self._n_dials)
+        spaces = _Spaces(len(MOMENTS) + len(vocabulary.signals), self._n_dials)
         super().__init__(spaces, False, seed, ppo.Schedule(1, 2 * ppo.MINIBATCHES, updates))
 
     def update(self, number: int) -> None:

@@ -11,6 +11,7 @@ from collab_env.core.interfaces.base import Flat
 from collab_env.core.policy import Player
 from collab_env.core.random import Worlds, check_seed
 from collab_env.core.registry import make_game
+from collab_env.execution.budget import check_budget
 from collab_env.execution.costs import episode_cost
 from collab_env.execution.episodes import Episodes, Outcomes
 from collab_env.execution.options import Execution, check_count, execution_as_keywords
@@ -93,7 +94,7 @@ def self_play(
     """
     require_rl("Self-play")
     seed, game = check_seed(seed), make_game(scenario, mechanism, **settings)
-    training = _Training(flat_interface(game.without_table(), interface), seed, search.check_budget(budget))
+    training = _Training(flat_interface(game.without_table(), interface), seed, check_budget(budget))
     count = None if episodes is None else check_count("episodes", episodes)
     interrupted = False
     try:

@@ -7,15 +7,15 @@ from collab_env.core.problem import Problem, named_agents
 from collab_env.core.random import Worlds, check_seed
 from collab_env.core.registry import make_game
 from collab_env.errors import InputError
+from collab_env.execution.budget import BUDGET_SECONDS, MAX_BUDGET, check_number
 from collab_env.execution.costs import episode_cost
 from collab_env.execution.options import Execution, execution_as_keywords
-from collab_env.execution.runner import MAX_BUDGET, Runner
+from collab_env.execution.runner import Runner
 from collab_env.learning.players import make_profile
 from collab_env.learning.search import STEERING, Search
 from collab_env.records import Curve
 from collab_env.reports.results import Table, request_of
 from collab_env.studies.audit.procedure import check_audit_size
-from collab_env.studies.budget import BUDGET_SECONDS, check_number
 from collab_env.studies.replay import ReplayResult, examine
 
 CONFIRMING_BUDGET = 0.1  # as a share of an audit's

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from collab_env.core.problem import DEVIATORS, OTHERS
+from collab_env.execution.budget import rounded_up
 from collab_env.reports.parts import Trace
 from collab_env.stats.bounds import samples_to_separate
 from collab_env.stats.estimate import finite
 from collab_env.studies.audit.evidence import Evidence
 from collab_env.studies.audit.pairs import COST, PENALTY, REGRET, SQUARE, UTILITY, Candidate, Pairs
 from collab_env.studies.audit.records import Deviation
-from collab_env.studies.budget import rounded_up
 from collab_env.studies.traces import trace, traced_worlds
 
 

@@ -10,13 +10,13 @@ import numpy as np
 from collab_env.core.game import Game
 from collab_env.core.policy import Truthful
 from collab_env.core.problem import Problem
+from collab_env.execution.budget import BUDGET_SECONDS, rounded_up
 from collab_env.stats.estimate import Estimate, finite
 from collab_env.studies.audit.allocation import FEWEST_WORLDS, FIRST_WORLDS, SEARCH_SHARE, next_count
 from collab_env.studies.audit.evidence import MEASURING, Evidence, Moments
 from collab_env.studies.audit.joining import OutsideOption
 from collab_env.studies.audit.pairs import REGRET, STRETCH, Candidate, best_mean, value_support
 from collab_env.studies.audit.records import Gain, Joining, Measurement, Split
-from collab_env.studies.budget import BUDGET_SECONDS, rounded_up
 from collab_env.studies.ranges import ROUNDING, change, change_support, penalty_support, utility_support
 
 ALPHA, PRECISION = 0.05, 0.1  # of each figure here, and the margin wanted of the estimate, as a share of it

@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from collab_env.core.game import Game
+from collab_env.execution.budget import rounded_up
 from collab_env.reports.summary import penalty_notes
 from collab_env.stats.bounds import MIN_ASYMPTOTIC
 from collab_env.studies.audit.evidence import Evidence
 from collab_env.studies.audit.headline import ceiling_in_words
 from collab_env.studies.audit.result import AuditResult
 from collab_env.studies.audit.wording import figure, interval, names
-from collab_env.studies.budget import rounded_up
 
 
 def audit_notes(result: AuditResult, evidence: Evidence, methods: list[str]) -> list[str]:

@@ -1,7 +1,6 @@
 """An audit from start to finish: gather the candidates, reach a verdict, and measure the leading deviation."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
 from itertools import groupby
 from numbers import Integral
 from typing import Any
@@ -11,9 +10,10 @@ from collab_env.core.problem import Problem, named_agents
 from collab_env.core.random import Worlds, check_seed
 from collab_env.core.registry import agent_index, make_game
 from collab_env.errors import InputError
+from collab_env.execution.budget import ALWAYS_ALLOWED, budget_seconds, check_budget, check_number, refuse_overrun
 from collab_env.execution.costs import episode_cost
 from collab_env.execution.options import MAX_EPISODES, Execution, check_count, execution_as_keywords
-from collab_env.execution.runner import MAX_BUDGET, Runner
+from collab_env.execution.runner import Runner
 from collab_env.learning.players import make_profile
 from collab_env.reports.results import Setup, request_of
 from collab_env.reports.summary import Summary
@@ -34,7 +34,6 @@ from collab_env.studies.audit.pairs import Candidate
 from collab_env.studies.audit.result import SHOWN, AuditResult
 from collab_env.studies.audit.training import train_elsewhere
 from collab_env.studies.audit.wording import names
-from collab_env.studies.budget import ALWAYS_ALLOWED, LEAST_BUDGET, budget_seconds, check_number, refuse_overrun
 
 MEASURED_RUNS = 5  # the leader, the honest run, the split's two, and the run alone
 
@@ -55,6 +54,7 @@ def audit(
     episodes: int | None = None,
     budget: float = 1.0,
     search_budget: float | None = None,
+    estimate_budget: float | None = None,
     seed: int = 0,
     worlds: int = Worlds.CONFIRM,
     execution: Execution,
@@ -76,6 +76,7 @@ def audit(
         episodes: Play every deviation on exactly so many worlds, in place of as many as the verdict needs.
         budget: Multiplies the most work that the audit may do.
         search_budget: Multiplies the work of the searches that train, in place of `budget`.
+        estimate_budget: Limits the work of measuring the leading deviation, which follows the verdict, to this budget.
         seed: The same seed gives the same numbers.
         worlds: The first of the worlds that the bounds rest on.
         **settings: Changes to the scenario's settings.
@@ -84,9 +85,8 @@ def audit(
     check_number("tolerance", tolerance, 0, 1)
     if not isinstance(worlds, Integral) or not (0 <= worlds < Worlds.SCREEN // 2 or Worlds.REPLAY <= worlds < 2**62):
         raise InputError(f"worlds={worlds!r} is not a world that the searches leave fresh.")
-    training = (
-        budget if search_budget is None else check_number("search_budget", search_budget, LEAST_BUDGET, MAX_BUDGET)
-    )
+    training = budget if search_budget is None else check_budget(search_budget, "search_budget")
+    measuring = seconds if estimate_budget is None else budget_seconds(check_budget(estimate_budget, "estimate_budget"))
     game = make_game(scenario, mechanism, **settings)
     problem = Problem.of(game, make_profile(game, policies), agent, coalition, objective)
     is_named = named_agents(game, agent, coalition) is not None
@@ -110,7 +110,9 @@ def audit(
             return gather_deviations(seated, listed, methods, seed, runner, share)[1]
 
         def decide() -> list[Candidate]:
-            return _allocate(evidence, seconds) if episodes is None else _play_each(evidence, episodes, seconds)
+            return (
+                _allocate(evidence, seconds, measuring) if episodes is None else _play_each(evidence, episodes, seconds)
+            )
 
         field = make_field(problem, is_named, gather, deviations is None, seed, runner, seconds, among)
         methods, untrained = [item.name for item in found], 0
@@ -121,7 +123,7 @@ def audit(
             found += elsewhere
             contenders = decide() if elsewhere else contenders
         leader = _leader(evidence, contenders)
-        figures, failures = _measure(evidence, leader, seconds, episodes)
+        figures, failures = _measure(evidence, leader, min(max(seconds - evidence.spent, 0), measuring), episodes)
 
     verdict, margin = verdict_of(evidence, untrained), tolerance * figures["honest"].regret
 
@@ -135,6 +137,7 @@ def audit(
             **{"policies": policies, "agent": agent, "coalition": coalition, "objective": objective},
             **{"tolerance": tolerance, "episodes": episodes, "budget": budget, "worlds": int(worlds), **settings},
             **({} if search_budget is None else {"search_budget": search_budget}),
+            **({} if estimate_budget is None else {"estimate_budget": estimate_budget}),
             **({} if among is None else {"among": among}),
         ),
         seed=seed,
@@ -175,8 +178,10 @@ def check_audit_size(problem: Problem, players: Sequence[Any], episodes: int | N
     refuse_overrun("This audit", (episodes or FEWEST_WORLDS) * (sum(costs) + MEASURED_RUNS * costs[0]), budget)
 
 
-def _allocate(evidence: Evidence, seconds: float) -> list[Candidate]:
-    allocation = Allocation(evidence, (1 - ASIDE_SHARE) * seconds, partial(measuring_price, evidence))
+def _allocate(evidence: Evidence, seconds: float, measuring: float) -> list[Candidate]:
+    allocation = Allocation(
+        evidence, (1 - ASIDE_SHARE) * seconds, lambda each: min(measuring_price(evidence, each), measuring)
+    )
     allocation.run()
     return allocation.contenders()
 
@@ -209,7 +214,7 @@ def _measure(
 ) -> tuple[dict[str, Any], list[str]]:
     """The result's figures, and a note for any that could not be had."""
     problem, failures = leader.problem, []
-    measuring = Measuring(evidence, leader, max(seconds - evidence.spent, 0), episodes)
+    measuring = Measuring(evidence, leader, seconds, episodes)
 
     def attempt(aside: Callable[[], Any], what: str) -> Any:
         try:

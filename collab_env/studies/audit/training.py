@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from collab_env.core.problem import Problem
+from collab_env.execution.budget import LEAST_BUDGET
 from collab_env.studies.audit.evidence import Evidence
 from collab_env.studies.audit.pairs import Candidate
 
@@ -23,9 +24,10 @@ def train_elsewhere(
         if set(problem.agents) != set(field.trained) and not evidence.has_no_room(problem)
     ]
     affordable, everything = waiting[: int(FURTHER_WORK * max(budget, 1) / LEAST_WORK)], []
+    share = max(budget * min(FURTHER_WORK / max(len(affordable), 1), 1), LEAST_BUDGET)
     for number, problem in affordable:
         where = f"seat-{problem.agents[0]}" if problem.coalition == 1 else f"coalition-{number}"
-        found = [_renamed(item, where) for item in search(problem, budget * min(FURTHER_WORK / len(affordable), 1))]
+        found = [_renamed(item, where) for item in search(problem, share)]
         evidence.admit([Candidate(item.name, problem, item.policy) for item in found])
         everything += found
     return everything, len(waiting) - len(affordable)

@@ -4,13 +4,13 @@ from typing import Any
 
 from collab_env.core.catalog import GAMES, default_scenario
 from collab_env.errors import InputError, unknown
+from collab_env.execution.budget import budget_seconds
 from collab_env.execution.options import Execution
 from collab_env.reports.results import request_of
 from collab_env.studies.benchmark import suite
 from collab_env.studies.benchmark.cases import FULL_FACTOR, sweep_points
 from collab_env.studies.benchmark.entries import by_name
 from collab_env.studies.benchmark.result import BenchmarkResult
-from collab_env.studies.budget import budget_seconds
 from collab_env.studies.frontier.procedure import Attack, make_designs, trace_frontiers
 
 TOLERANCE = 0.02

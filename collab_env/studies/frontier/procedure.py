@@ -10,6 +10,7 @@ from collab_env.core import parameters
 from collab_env.core.game import Game
 from collab_env.core.random import Worlds
 from collab_env.core.registry import make_game
+from collab_env.execution.budget import audit_budgets, budget_seconds
 from collab_env.execution.costs import episode_cost
 from collab_env.execution.episodes import Episodes
 from collab_env.execution.options import Execution
@@ -21,7 +22,6 @@ from collab_env.stats.support import Support
 from collab_env.studies.audit import AuditResult, audit
 from collab_env.studies.audit.candidates import checked_searches, listed_deviations
 from collab_env.studies.audit.notes import left_out_notes
-from collab_env.studies.budget import audit_budgets, budget_seconds
 from collab_env.studies.frontier.records import Frontier, Point
 from collab_env.studies.ranges import penalty_support
 

@@ -15,6 +15,7 @@ from collab_env.core.policy import Mixture, Player
 from collab_env.core.random import Worlds
 from collab_env.core.utility import TERMS
 from collab_env.errors import InputError
+from collab_env.execution.budget import audit_budgets, budget_seconds, refuse_overrun
 from collab_env.execution.costs import episode_cost
 from collab_env.execution.episodes import Episodes, Outcomes
 from collab_env.execution.options import check_count
@@ -27,7 +28,6 @@ from collab_env.stats.estimate import Estimate
 from collab_env.studies.audit import AuditResult, audit
 from collab_env.studies.audit.candidates import checked_searches, listed_deviations
 from collab_env.studies.audit.notes import left_out_notes
-from collab_env.studies.budget import audit_budgets, budget_seconds, refuse_overrun
 from collab_env.studies.payoffs.equilibria import SymmetricGame
 from collab_env.studies.payoffs.growth import Growth, Step
 from collab_env.studies.payoffs.players import DEFAULT_EPISODES, seat_notes

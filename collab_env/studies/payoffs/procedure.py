@@ -11,13 +11,13 @@ from collab_env.core.game import Game
 from collab_env.core.random import Worlds, check_seed
 from collab_env.core.registry import make_game
 from collab_env.errors import InputError
+from collab_env.execution.budget import BUDGET_SECONDS, budget_seconds, check_number, refuse_overrun
 from collab_env.execution.costs import episode_cost
 from collab_env.execution.options import Execution, check_count, execution_as_keywords
 from collab_env.execution.runner import Runner
 from collab_env.reports.results import Setup, request_of
 from collab_env.reports.summary import Summary, penalty_notes
 from collab_env.stats.estimate import Estimate, finite
-from collab_env.studies.budget import BUDGET_SECONDS, budget_seconds, check_number, refuse_overrun
 from collab_env.studies.payoffs.equilibria import SymmetricGame, chances, compositions
 from collab_env.studies.payoffs.growing import Growing
 from collab_env.studies.payoffs.players import (

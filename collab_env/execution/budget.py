@@ -5,10 +5,9 @@ from numbers import Real
 from typing import Any
 
 from collab_env.errors import InputError
-from collab_env.execution.runner import MAX_BUDGET
 
 BUDGET_SECONDS = 1200.0  # a budget of 1: about ten minutes on two cores
-LEAST_BUDGET, SEARCH_FAVOUR = 1e-6, 5
+LEAST_BUDGET, MAX_BUDGET, SEARCH_FAVOUR = 1e-6, 1000, 5
 OVERRUN, ALWAYS_ALLOWED = 4, 60.0  # work is refused if it is past this many budgets, and past this many seconds
 
 
@@ -18,8 +17,12 @@ def check_number(name: str, value: Any, least: float, most: float) -> float:
     return float(value)
 
 
+def check_budget(budget: Any, name: str = "budget") -> float:
+    return check_number(name, budget, LEAST_BUDGET, MAX_BUDGET)
+
+
 def budget_seconds(budget: Any) -> float:
-    return BUDGET_SECONDS * check_number("budget", budget, LEAST_BUDGET, MAX_BUDGET)
+    return BUDGET_SECONDS * check_budget(budget)
 
 
 def audit_budgets(budget: float, share: float) -> dict[str, Any]:
