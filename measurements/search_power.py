@@ -1,13 +1,19 @@
-"""How much of each known loophole the searches find, for docs/reference/searches.md.
+"""How much of each known gain the searches find, for docs/reference/searches.md.
 
-`python -m measurements.search_power [--seed N] [--ppo] [NAME ...]` runs a bare audit's searches with their default
-budgets, or PPO as `train` runs it. It then plays what they found on fresh worlds.
+`python -m measurements.search_power [--seeds N ...] [--ppo] [NAME ...]` runs a bare audit, or PPO as `train` runs it.
+It then plays the leading deviation on fresh worlds, and prints a table row for each case.
 """
 
 import argparse
+import sys
 import time
-from pathlib import Path
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
 
+import numpy as np
+
+import collab_env
 from benchmarks.loopholes import held_out, tuning
 from collab_env.core.problem import Problem
 from collab_env.core.random import Worlds
@@ -17,45 +23,102 @@ from collab_env.execution.options import Execution
 from collab_env.execution.runner import Runner
 from collab_env.learning.explaining import parts_of
 from collab_env.learning.search import search_in_turn
+from collab_env.recommender.game import RecommenderGame
+from collab_env.recommender.situation import RecommenderSituation
 from collab_env.stats.bounds import standard_error
 from examples.my_game import BestResponse
 
-EXAMPLE = f"{Path(__file__).parents[1] / 'examples' / 'my_game.py'}:MyGame"
-# By name: the scenario, the mechanism, the settings, the best gain known beforehand, and the worlds to judge on.
+
+class Unscripted(RecommenderGame):
+    """The recommender without the two scripts that were written against `robust`, and without the knob of either."""
+
+    class situation_class(RecommenderSituation):
+        knobs = tuple(name for name in RecommenderSituation.knobs if name != "habit")
+
+    def library(self):
+        return {name: each for name, each in super().library().items() if not (each.habit or each.mirror)}
+
+
+@dataclass(frozen=True)
+class Case:
+    scenario: Any
+    mechanism: Any
+    best_known: float | None = None
+    worlds: int = 2000  # to judge on
+    settings: dict = field(default_factory=dict)
+    is_large: bool = False  # a proof would take minutes, so the result of the last search is judged without one
+
+
+def unscripted() -> Unscripted:
+    game = make_game("recommender-paper", "robust")
+    game.__class__ = Unscripted
+    return game
+
+
 CASES = {
-    each.name: (each.scenario, each.mechanism, each.settings, each.best_known.mean, 2000)
+    each.name: Case(each.scenario, each.mechanism, each.best_known.mean, settings=each.settings)
     for each in held_out.LOOPHOLES + tuning.LOOPHOLES
 } | {
-    "example": (EXAMPLE, None, {}, BestResponse().gain(), 60_000),
-    "monpen": ("linear-small", "monpen", {}, None, 10_000),
-    "scored": ("linear-small", "scored", {}, None, 10_000),
+    "example": Case("examples.my_game:MyGame", None, BestResponse().gain(), 100_000),
+    "monpen-small": Case("linear-small", "monpen", worlds=40_000),
+    "scored-small": Case("linear-small", "scored", worlds=20_000),
+    "scored-dilemma": Case("linear-dilemma", "scored", worlds=10_000),
+    "monpen-synthetic": Case("linear-synthetic", "monpen", worlds=400, is_large=True),
+    "robust-paper": Case(unscripted, None, worlds=600, is_large=True),
 }
 
 
-def measure(name: str, methods: list[str], seed: int) -> None:
-    scenario, mechanism, settings, best_known, count = CASES[name]
-    game = make_game(scenario, mechanism, **settings)
-    problem = Problem(game, [game.honest] * game.settings.n_agents)
+@cache
+def problem_of(name: str) -> Problem:
+    case = CASES[name]
+    game = case.scenario() if callable(case.scenario) else make_game(case.scenario, case.mechanism, **case.settings)
+    return Problem(game, [game.honest] * game.settings.n_agents)
+
+
+@cache
+def utilities(name: str, agent: int, player: Any = None) -> np.ndarray:
+    """Every seed's deviation is judged on the same worlds, which no search or audit has played."""
+    game, worlds = problem_of(name).game, Worlds.REPLAY.first(CASES[name].worlds)
+    profile = [player or game.honest if seat == agent else game.honest for seat in range(game.settings.n_agents)]
     with Runner(Execution(jobs=1)) as runner:
-        start, library = time.process_time(), [] if "ppo" in methods else list(game.library().values())
-        found = search_in_turn(methods, problem, seed, runner, starts=library)
-        seconds = time.process_time() - start
-        profiles = [problem.profile, *(problem.deviating(item.policy) for item in found)]
-        requests = [Episodes(game, each, seed, Worlds.REPLAY.first(count), problem.groups) for each in profiles]
-        honest, *deviating = (problem.value(outcomes.utility) for outcomes in runner.play(requests))
-    for item, values in zip(found, deviating, strict=True):
-        gains = values - honest
-        share = f" of {best_known:.3g} ({gains.mean() / best_known:.0%})" if best_known else ""
-        print(f"{name} {item.name}: {gains.mean():.3f} ± {standard_error(gains):.3f}{share}")
-    words = " ".join(part.sentence for part in parts_of(game, found[-1].policy))
-    print(f"    {scenario}, {seconds:.0f} CPU s. {words}", flush=True)
+        return runner.play([Episodes(game, profile, 0, worlds, [[agent]])])[0].utility[:, 0]
+
+
+def leading_deviation(name: str, seed: int, by_ppo: bool) -> tuple[Any, int, str]:
+    """The deviation, its seat, and the audit's verdict if there was one."""
+    problem, game = problem_of(name), problem_of(name).game
+    if by_ppo or CASES[name].is_large:
+        methods, starts = (["ppo"], []) if by_ppo else (["cma", "plan"], list(game.library().values()))
+        with Runner(Execution(jobs=1)) as runner:
+            return search_in_turn(methods, problem, seed, runner, starts=starts)[-1].policy, 0, ""
+    result = collab_env.audit(game, seed=seed, jobs=1, estimate_budget=1e-4)
+    found = result.found_policies.get(result.best.name)
+    player = found.for_game(game) if found else game.library().get(result.best.name)
+    return player, result.best.agent, result.verdict
+
+
+def row(name: str, seeds: list[int], by_ppo: bool) -> str:
+    cells, errors, seconds, best_known = [], [], [], CASES[name].best_known
+    for seed in seeds:
+        start = time.process_time()
+        player, agent, verdict = leading_deviation(name, seed, by_ppo)
+        seconds.append(time.process_time() - start)
+        gains = utilities(name, agent, player) - utilities(name, agent)
+        errors.append(standard_error(gains))
+        shown = f"{gains.mean() / best_known:.0%}" if best_known else f"{gains.mean():.3g}"
+        cells.append(shown + f" ({verdict})" * (verdict not in ("", "profitable")))
+        words = " ".join(part.sentence for part in parts_of(problem_of(name).game, player))
+        print(f"{name}, seed {seed}: {cells[-1]}. {words}", file=sys.stderr, flush=True)
+    known = f"{best_known:.3g}" if best_known else ""
+    return f"| {name} | {known} | {', '.join(cells)} | {max(errors):.2g} | {np.mean(seconds):.0f} |"
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=list(CASES))
-    parser.add_argument("--seed", type=int, default=101)
+    parser.add_argument("--seeds", type=int, nargs="+", default=range(201, 206))
     parser.add_argument("--ppo", action="store_true")
     options = parser.parse_args()
+    print(f"| Case | Best known gain | Found with each seed | Standard error | CPU seconds |\n{'|---' * 5}|")
     for name in options.names:
-        measure(name, ["ppo"] if options.ppo else ["cma", "plan"], options.seed)
+        print(row(name, list(options.seeds), options.ppo), flush=True)

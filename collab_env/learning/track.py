@@ -19,6 +19,7 @@ from collab_env.learning.rules import Rule, Rulebook, RulePolicy, Term, Vocabula
 
 FEWEST_WORLDS, SAMPLE_WORLDS, CHUNK_ROWS, CHUNK_SECONDS = 2, 8, 4096, 4.0
 ASKING_SECONDS = 3e-4  # nominal, for consulting the rules of a batch once, however few rows it has
+BREEDING_SECONDS = 4e-5  # nominal, for each episode: making the rules, and playing unlike ones in one batch
 CROWD_SHARE, LARGEST_CROWD = 0.05, 10  # so few deviators hardly change what each of them meets
 
 
@@ -37,7 +38,7 @@ class Track:
         """Nominal seconds for one episode."""
         if (key := (self.vocabulary.decisions(rule), self.testers)) not in self._costs:
             profile = self.problem.deviating(RulePolicy(self.vocabulary, rule))
-            self._costs[key] = episode_cost(self.problem.game, profile)
+            self._costs[key] = episode_cost(self.problem.game, profile) + BREEDING_SECONDS
         return self._costs[key]
 
     @property
