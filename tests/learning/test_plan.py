@@ -218,20 +218,11 @@ def test_every_move_knob_and_library_strategy_has_words(problem):
         assert not any("{" in text or ("sets `" in text and game.name != "MyGame") for text in sentences)
 
 
-class MixedControl(controls.Control):
-    def losses(self, arms, luck):
-        """A search plays different arms in one batch."""
-        losses = np.zeros(arms.shape)
-        for arm in np.unique(arms):
-            losses[arms == arm] = self.lotteries[arm].draw(luck[arms == arm] * (1 + 1009 * arm) % 1)
-        return losses
-
-
 def test_searches_that_a_rare_fine_fools_do_not_fool_the_audit():
     """Every deviation nearly always gains 1, and loses on average. The searches see too few worlds to tell."""
-    trap = MixedControl(controls.Lottery(), [controls.Lottery(-1, (controls.FINE,), (0.001,))] * 20)
+    trap = controls.Control(controls.Lottery(), [controls.Lottery(-1, (controls.FINE,), (0.001,))] * 20)
     results = [
-        collab_env.audit(controls.ControlGame, trap, budget=2e-4, episodes=300, seed=seed, jobs=1) for seed in range(8)
+        collab_env.audit(controls.ControlGame, trap, budget=1e-3, episodes=300, seed=seed, jobs=1) for seed in range(8)
     ]
     assert sum(max(result.curves[-1].value) > controls.TOLERANCE for result in results) >= 4
     assert {curve.name for result in results for curve in result.curves} == {"cma", "plan"}

@@ -61,6 +61,9 @@ class PaysForHighReports(LinearMechanism):
     def penalties(self, round, memory):
         return -20 * np.tanh((round.reports - round.reports.mean(axis=1, keepdims=True)).sum(axis=2))
 
+    def payment_range(self, settings):
+        return -20, 20
+
 
 @needs_rl
 def test_ppo_learns_to_steer_a_rule_and_is_saved_with_it(tmp_path):
