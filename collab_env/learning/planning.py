@@ -17,10 +17,13 @@ from collab_env.learning.proposals import Proposer, merged, simpler
 from collab_env.learning.rules import Rule
 from collab_env.learning.track import FEWEST_WORLDS, Track
 
-GENERATIONS, FEWEST_EPISODES = 14, 400  # in each
-FINAL = 0.3  # the share of the work that chooses among the generations' best
+GENERATIONS, FEWEST_EPISODES = 13, 400  # after the first, and in each
+STARTS, FIRST, FINAL = (
+    0.03,
+    0.2,
+    0.22,
+)  # shares of the work: for the given strategies, generation one, and the last race
 MOST_STEPS = 40  # of the evolution strategy, in each direction
-OPENING = 4  # the first generation's share of the work, against 1 for each of the others
 STAGES, SHRINK = 4, 5  # each stage of a race keeps a fifth of the rules, and plays five times the worlds
 EPISODES_PER_START = 16
 LINES = 4  # of descent that are kept at first. Fewer are kept as the work goes on
@@ -30,7 +33,7 @@ CLEAR, MOST_CARE = 0.6, 4.0  # a gain under CLEAR standard deviations of an epis
 # With fewer episodes than these, a race's first stage plays only an opening, of at least so many pulls.
 AMPLE_EPISODES, SHORTEST_OPENING = 60_000, 64
 DEAR_EVERY = 3  # generations. One rule that must be asked at every pull slows its whole batch
-SAMPLED_AFTER = (1, 5)  # generations
+SAMPLED_BEFORE = (1, 5)  # generations
 HONEST: Rule = ()
 
 
@@ -64,7 +67,6 @@ class Planner:
         After each generation, give the share of the work done and the best player.
         """
         proposer, horizon, seconds = self._proposer, self.vocabulary.game.settings.horizon, episodes * self.cost
-        seconds *= 1 - FINAL
         signals, proposer.lengths = self.track.sample([HONEST])
         proposer.show(signals | {"pull": np.arange(1.0, horizon + 1)})
         if not self.vocabulary.game.has_rounds:  # rounds, which are dear, crowd into an episode's opening
@@ -72,34 +74,26 @@ class Planner:
         starts = starts[:: -math.ceil(len(starts) * EPISODES_PER_START / episodes)]  # the last is always among them
         pulls = (rule for rule in proposer.ways_to_pull() if self.track.cost(rule) <= self.cost)  # or all would slow
         plain = [Entrant(rule) for rule in (*map(self.vocabulary.rule_of, starts), *pulls)]
-        share = 1 / (OPENING + self._generations(seconds) - 1)
-        self._race(self._distinct(plain), share * seconds / 2, LINES)
-        done, number = 0.0, 0
-        while done < 1:
-            care = min(self._care(), max(most / episodes, 1))
-            if number == 1 and self._care() > 1 and self.track.call_crowd():
-                share = (1 - done) / self._generations((1 - done) * seconds)
-                self._race(self._distinct(plain), care * share * seconds, LINES)
-                done += share
-            else:
-                self._breed(
-                    (share if number else OPENING * share) * seconds,
-                    care,
-                    done and done + share,
-                    number % DEAR_EVERY == DEAR_EVERY - 1,
-                )
-                done += share if number else OPENING * share
-            number, done = number + 1, 1 if done > 1 - share / 2 else done
-            self._champions.append(self._leaders[0])
-            if done == 1:
-                self._finish(care * FINAL * seconds)
-            elif number in SAMPLED_AFTER:  # liars meet penalties that honest agents do not
-                proposer.show(self.track.sample([leader.rule for leader in self._leaders])[0])
-            yield min(done + 1e-9, 1), self.vocabulary.player(self.best)
+        self._race(self._distinct(plain), STARTS * seconds, LINES)
+        self._breed(FIRST * seconds, 1, 0, with_dear=False)
+        yield STARTS + FIRST, self.vocabulary.player(self.best)
 
-    def _generations(self, seconds: float) -> int:
+        # The first generation has had its chance to find what pays in one seat only.
+        has_crowd, rest = self._care() > 1 and self.track.call_crowd(), 1 - STARTS - FIRST - FINAL
         least = max(FEWEST_EPISODES * self.cost, 2 * STAGES * self.track.overhead)
-        return int(np.clip(seconds / least, 2, GENERATIONS))
+        generations = int(np.clip(rest * seconds / least, 1, GENERATIONS))
+        for number in range(1, generations + 1):
+            care, work = min(self._care(), max(most / episodes, 1)), rest * seconds / generations
+            if number in SAMPLED_BEFORE:  # liars meet penalties that honest agents do not
+                proposer.show(self.track.sample([leader.rule for leader in self._leaders])[0])
+            if has_crowd and number == 1:
+                self._race(self._distinct(plain), care * work, LINES)
+            else:
+                self._breed(work, care, number / generations, with_dear=number % DEAR_EVERY == 0)
+            self._champions.append(self._leaders[0])
+            yield 1 - FINAL - rest * (1 - number / generations), self.vocabulary.player(self.best)
+        self._finish(care * FINAL * seconds)
+        yield 1, self.vocabulary.player(self.best)
 
     def _care(self) -> float:
         gain, spread = (self._gains.mean(), self._gains.std()) if self._gains.size else (0, 0)
@@ -146,7 +140,7 @@ class Planner:
             is_last = stage == STAGES - 1
             rules = [entrant.rule for entrant in entrants] + (jittered if stage == 0 else [])
             rules += [leader.rule for leader in self._leaders if stage > 1]
-            self._play(rules + [HONEST] * is_last, seconds / STAGES, 1 if stage else depth)
+            self._play(rules + [HONEST] * is_last, seconds / STAGES, reach := min(depth * SHRINK**stage, 1))
             if not is_last:
                 kept = max(len(entrants) // SHRINK, 2 * (STAGES - stage - 1))
                 entrants = self._best(entrants, kept, min(lines * (STAGES - stage - 1), kept - 1))
@@ -159,7 +153,7 @@ class Planner:
                 kin = [entrant.rule for entrant in entrants if entrant.line == best.line]
                 blends = [merged(best.rule, kin[:count]) for count in range(2, min(len(kin), 4) + 1)]
             entrants = self._distinct([*(replace(best, rule=rule) for rule in blends), *entrants])
-            if stage == 0 and depth < 1:  # leads in an opening cannot be pooled with those in whole episodes
+            if reach < 1:  # leads in an opening cannot be pooled with those in longer stretches
                 self._leads = {}
         by_line: dict[frozenset[str], Entrant] = {}
         errors = SUCCESSION if steps is not None else 0  # only rules bred from a leader must clearly beat it
