@@ -1,7 +1,6 @@
 """Audit each scenario under each mechanism, and print a table row as each ends.
 
-python -m measurements.audits [--scenario NAME ...] [--mechanism NAME ...] [--search NAME ...] [--ratings PATH]
-    [--seed N] [--jobs N]
+python -m measurements.audits [--scenario NAME ...] [--mechanism NAME ...] [--ratings PATH] [--seed N] [--jobs N]
 """
 
 import argparse
@@ -12,17 +11,35 @@ import collab_env
 from collab_env.core.catalog import SCENARIOS
 from collab_env.studies.audit.wording import figure, interval
 
+# With these, the whole table takes hours and not a day. The other scenarios get every default search.
+LIBRARY_ONLY = {"search": "scripted", "estimate_budget": 0.02}
+LARGE = dict.fromkeys(("linear-synthetic", "recommender-paper"), LIBRARY_ONLY)
+LARGE |= {name: LIBRARY_ONLY for name in SCENARIOS if "movielens" in name}
+LARGE |= {"federated-large": LIBRARY_ONLY | {"budget": 0.1}}
+COLUMNS = (
+    "Scenario",
+    "Mechanism",
+    "Verdict",
+    "Leading deviation",
+    "Gain",
+    "Proven",
+    "Honest regret",
+    "Episodes",
+    "CPU s",
+)
+
 
 def row(scenario: str, mechanism: str, ratings: str | None, **options: Any) -> str:
     start = time.process_time()
     settings = {"ratings": ratings} if "movielens" in scenario else {}
+    options |= LARGE.get(scenario, {"estimate_budget": 0.05})
     result = collab_env.audit(scenario, mechanism, **options, **settings)
-    estimate, split = result.estimate, result.split
+    estimate = result.estimate
+    is_telling = None not in (estimate.low, estimate.high) and estimate.high - estimate.low < 2 * abs(estimate.gain)
     cells = [
         *(f"`{text}`" for text in (scenario, mechanism, result.verdict, estimate.name)),
-        figure(estimate.gain) + interval(estimate),
-        " / ".join(figure(round(part.gain, 2)) for part in (split.learning, split.free_riding, split.lying)),
-        "" if result.ceiling is None else figure(result.ceiling),
+        figure(estimate.gain) + (interval(estimate) if is_telling else ""),
+        figure(result.best.low) if result.proven else "",
         figure(result.honest.regret),
         f"{result.episodes:,}",
         f"{time.process_time() - start:,.0f}",
@@ -34,19 +51,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--scenario", nargs="+", choices=SCENARIOS, default=list(SCENARIOS))
     parser.add_argument("--mechanism", nargs="+")
-    parser.add_argument("--search", nargs="+", help="default: those of a bare audit")
     parser.add_argument("--ratings", help="default: download MovieLens 100K")
-    parser.add_argument("--seed", type=int, default=1000)
-    parser.add_argument("--jobs", type=int)
+    parser.add_argument("--seed", type=int, default=2027)
+    parser.add_argument("--jobs", type=int, default=1, help="with more, the CPU seconds leave out other processes")
     options = parser.parse_args()
-    chosen = {"search": options.search, "seed": options.seed, "jobs": options.jobs}
-    columns = ["Scenario", "Mechanism", "Verdict", "Leading deviation", "Gain", "Learning / free-riding / lying"]
-    columns += ["Ceiling", "Honest regret"]
-    print(f"| {' | '.join(columns)} | Episodes | CPU seconds |\n{'|---' * 10}|")
+    print(f"| {' | '.join(COLUMNS)} |\n{'|---' * len(COLUMNS)}|")
     for scenario in options.scenario:
         for mechanism in SCENARIOS[scenario].mechanisms:
             if mechanism in (options.mechanism or [mechanism]):
-                print(row(scenario, mechanism, options.ratings, **chosen), flush=True)
+                print(row(scenario, mechanism, options.ratings, seed=options.seed, jobs=options.jobs), flush=True)
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ from collab_env.core.policy import Player, Strategy
 from collab_env.core.problem import Problem
 from collab_env.execution.runner import Runner
 from collab_env.learning.proposals import Proposer, merged, simpler
+from collab_env.learning.refinement import OPENING, risks_fines, rough_start, safe_start
 from collab_env.learning.rules import Rule
 from collab_env.learning.track import FEWEST_WORLDS, Track
 
@@ -23,6 +24,7 @@ STARTS, FIRST, FINAL = (
     0.2,
     0.22,
 )  # shares of the work: for the given strategies, generation one, and the last race
+TIMING = 0.35  # the share for choosing when to start deviating, where episodes are too dear to show rare fines
 MOST_STEPS = 40  # of the evolution strategy, in each direction
 STAGES, SHRINK = 4, 5  # each stage of a race keeps a fifth of the rules, and plays five times the worlds
 EPISODES_PER_START = 16
@@ -33,6 +35,7 @@ CLEAR, MOST_CARE = 0.6, 4.0  # a gain under CLEAR standard deviations of an epis
 # With fewer episodes than these, a race's first stage plays only an opening, of at least so many pulls.
 AMPLE_EPISODES, SHORTEST_OPENING = 60_000, 64
 DEAR_EVERY = 3  # generations. One rule that must be asked at every pull slows its whole batch
+MOST_CHAMPIONS, DELAYS = 12, 10  # in the last race
 SAMPLED_BEFORE = (1, 5)  # generations
 HONEST: Rule = ()
 
@@ -75,11 +78,15 @@ class Planner:
         pulls = (rule for rule in proposer.ways_to_pull() if self.track.cost(rule) <= self.cost)  # or all would slow
         plain = [Entrant(rule) for rule in (*map(self.vocabulary.rule_of, starts), *pulls)]
         self._race(self._distinct(plain), STARTS * seconds, LINES)
+        is_timed = self.vocabulary.game.has_rounds and episodes < AMPLE_EPISODES / 4 and risks_fines(self.track.problem)
+        if is_timed:  # the strategy that usually does best may only have started too soon
+            self._choose_start(max(self._leads, key=lambda rule: np.median(self._leads[rule])), TIMING * seconds / 3)
+            self._race(self._distinct(self._champions), STARTS * seconds, LINES)
         self._breed(FIRST * seconds, 1, 0, with_dear=False)
         yield STARTS + FIRST, self.vocabulary.player(self.best)
 
         # The first generation has had its chance to find what pays in one seat only.
-        has_crowd, rest = self._care() > 1 and self.track.call_crowd(), 1 - STARTS - FIRST - FINAL
+        has_crowd, rest = self._care() > 1 and self.track.call_crowd(), 1 - STARTS - FIRST - FINAL - TIMING * is_timed
         least = max(FEWEST_EPISODES * self.cost, 2 * STAGES * self.track.overhead)
         generations = int(np.clip(rest * seconds / least, 1, GENERATIONS))
         for number in range(1, generations + 1):
@@ -91,8 +98,10 @@ class Planner:
             else:
                 self._breed(work, care, number / generations, with_dear=number % DEAR_EVERY == 0)
             self._champions.append(self._leaders[0])
-            yield 1 - FINAL - rest * (1 - number / generations), self.vocabulary.player(self.best)
-        self._finish(care * FINAL * seconds)
+            yield STARTS + FIRST + rest * number / generations, self.vocabulary.player(self.best)
+        if is_timed:
+            self._choose_start(self.best, TIMING * seconds * 2 / 3)
+        self._finish(care * FINAL * seconds, with_delays=not is_timed)
         yield 1, self.vocabulary.player(self.best)
 
     def _care(self) -> float:
@@ -163,14 +172,31 @@ class Planner:
         honest, leading = (self._leads[rule][-self._last_worlds :] for rule in (HONEST, self.best))
         self._gains = np.append(self._gains[len(self._gains) // 2 :], leading - honest)
 
-    def _finish(self, seconds: float) -> None:
+    def _choose_start(self, rule: Rule, seconds: float) -> None:
+        """Few whole episodes miss a rare, ruinous fine. Such fines come early, and an opening is cheap to play."""
+        proposer, horizon = self._proposer, self.vocabulary.game.settings.horizon
+        prompt = proposer.prompt(rule)
+
+        def best_of(starts: np.ndarray, share: float) -> int:
+            rules, depth = [proposer.delayed(prompt, start) for start in starts], 2 * (starts.max() + 1) / horizon
+            values = self.track.values(rules, share * seconds, min(max(depth, SHORTEST_OPENING / horizon), 1))
+            return int(starts[values.mean(axis=1).argmax()])
+
+        if proposer.delayed(prompt, 1) != prompt:  # or else it pulls honestly throughout
+            start = safe_start(best_of, rough_start(best_of, horizon))
+            rules = prompt, *(entrant.rule for entrant in self._leaders + self._champions), HONEST
+            first, *self._champions = (Entrant(proposer.tidied(proposer.delayed(each, start))) for each in rules)
+            self._leaders = [first]
+
+    def _finish(self, seconds: float, with_delays: bool) -> None:
         """A generation's few worlds can miss a rare fine, so the best of each meet again, in many more.
 
         Such fines mostly come while little is known, so the best is also tried with a more obedient opening.
         """
         self._prune(seconds / 16, errors=0)
-        delayed = [replace(self._leaders[0], rule=rule) for rule in self._proposer.delayed(self.best)]
-        self._race(self._distinct(self._champions[len(self._champions) // 3 :] + delayed), seconds * 7 / 8, 1)
+        starts = np.geomspace(1, max(self.vocabulary.game.settings.horizon // OPENING, 2), DELAYS * with_delays)
+        delayed = [Entrant(self._proposer.delayed(self._proposer.prompt(self.best), start)) for start in starts]
+        self._race(self._distinct(self._champions[-MOST_CHAMPIONS:] + delayed), seconds * 7 / 8, 1)
         self._prune(seconds / 16, errors=1)
 
     def _prune(self, seconds: float, errors: float) -> None:

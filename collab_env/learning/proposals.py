@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 
 from collab_env.core.situation import CLAIMING, PERIODS, PULLING, REPORTING
-from collab_env.learning.refinement import OPENING
 from collab_env.learning.rules import KNOB, Condition, Rule, Term, Vocabulary
 
 MOST_TERMS, MOST_CONDITIONS = 12, 3
 GRID = np.linspace(-3, 3, 601)  # of a knob's axis
 SIGNS = ("alternation", "coin")
-FEW_VALUES, DELAYS = 12, 10
+FEW_VALUES = 12
+WAITS = ("after_pulls", "after_rounds")  # the knobs by which a scripted strategy starts late
 RANGES = {"report": (1, math.inf), **{f"cycle_{period}": (0, period - 1) for period in PERIODS}}
 LADDER = (-0.3, -0.1, -0.03, 0.01, 0.03, 0.1, 0.3, 1.0)
 
@@ -268,18 +268,22 @@ class Proposer:
         other = [self.restricted(self.resized(term, self.random.normal()), changed)] * self.happens(0.7)
         return (*rule[:position], self.restricted(term, kept), *other, *rule[position + 1 :])
 
-    def delayed(self, rule: Rule) -> list[Rule]:
-        """The rule, pulling honestly for a while: up to each of a ladder of pulls in the episode's opening."""
-        last = max(self.vocabulary.game.settings.horizon // OPENING, 2)
-        lying = self.vocabulary.situation.lying_knobs
-        pulls = [self.vocabulary.kind(term) in (KNOB, PULLING) and term.move not in lying for term in rule]
-        return [
-            tuple(
-                self.restricted(term, Condition("pull", start + 1)) if is_pull else term
-                for term, is_pull in zip(rule, pulls, strict=True)
-            )
-            for start in np.unique(np.geomspace(1, last, DELAYS).round()).tolist()
-        ]
+    def prompt(self, rule: Rule) -> Rule:
+        """The rule, without waiting before it pulls as it likes."""
+        return tuple(
+            replace(term, when=tuple(each for each in term.when if not _is_wait(each))) if self._is_pull(term) else term
+            for term in rule
+            if term.move not in WAITS
+        )
+
+    def delayed(self, rule: Rule, start: float) -> Rule:
+        """The rule, but pulling honestly so many times first."""
+        waited = Condition("pull", round(start) + 1)
+        return tuple(replace(term, when=(*term.when, waited)) if self._is_pull(term) else term for term in rule)
+
+    def _is_pull(self, term: Term) -> bool:
+        others = (*self.vocabulary.situation.lying_knobs, *WAITS)
+        return self.vocabulary.kind(term) in (KNOB, PULLING) and term.move not in others
 
     def edited(self, term: Term) -> Rule:
         """What takes a term's place."""
@@ -329,6 +333,10 @@ class Proposer:
             if kind == KNOB or term.size:
                 kept.append(term)
         return tuple(kept[-MOST_TERMS:])
+
+
+def _is_wait(condition: Condition) -> bool:
+    return condition.signal in ("pull", "report") and condition.high is None
 
 
 def _joined(conditions: Sequence[Condition]) -> tuple[Condition, ...]:

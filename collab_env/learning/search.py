@@ -177,8 +177,8 @@ class Search:
                 break
         if self.method == "cma" and isinstance(self._best, Strategy):
             self._best = refinement.pruned(self._best, problem.game.honest, self._gains)
-            risks_fines = problem.objective == "gain" and problem.game.payment_range != (0, 0)
-            if len(self._worlds) < FEW_WORLDS and risks_fines and set(refinement.TIMED) <= set(self._best.knob_names):
+            is_rough = len(self._worlds) < FEW_WORLDS and refinement.risks_fines(problem) and not self._is_prelude
+            if is_rough and set(refinement.TIMED) <= set(self._best.knob_names):
                 self._refine(self._best)
         return (1 - done) * self.episodes * self.cost
 
@@ -199,7 +199,7 @@ class Search:
             tournament = evolution.Tournament.of(self.problem, self.seed, strategies, worlds, until)
             return self._hold(tournament).reshape(count, -1).T
 
-        self._best = refinement.timed(strategy, game, openings, self._gains, max(2, self.episodes // 4))
+        self._best = refinement.timed(strategy, game, openings, self._gains, 2 * self.episodes)
 
     def wind_up(self, runner: Runner) -> None:
         """After an interruption, give the work since the last checkpoint its chance."""

@@ -20,6 +20,7 @@ from collab_env.learning.rules import Rule, Rulebook, RulePolicy, Term, Vocabula
 FEWEST_WORLDS, SAMPLE_WORLDS, CHUNK_ROWS, CHUNK_SECONDS = 2, 8, 4096, 4.0
 ASKING_SECONDS = 3e-4  # nominal, for consulting the rules of a batch once, however few rows it has
 BREEDING_SECONDS = 4e-5  # nominal, for each episode: making the rules, and playing unlike ones in one batch
+EARLY_ROUNDS = 0.2  # the share of an episode's cost that is in the rounds at its very start
 CROWD_SHARE, LARGEST_CROWD = 0.05, 10  # so few deviators hardly change what each of them meets
 
 
@@ -70,8 +71,8 @@ class Track:
 
     def values(self, rules: Sequence[Rule], seconds: float, depth: float = 1) -> np.ndarray:
         """The objective, by rule and fresh world, after the first `depth` of each episode."""
-        game, cost = self.problem.game, depth * float(np.mean([self.cost(rule) for rule in rules]))
-        cost = max(cost, depth * self.usual_cost)
+        game, cost = self.problem.game, max(float(np.mean([self.cost(rule) for rule in rules])), self.usual_cost)
+        cost *= depth + (1 - depth) * EARLY_ROUNDS * game.has_rounds
         n_worlds = max(FEWEST_WORLDS, round(max(seconds - depth * self.overhead, seconds / 2) / cost / len(rules)))
         heat = self._heat(rules, n_worlds, NEVER if depth == 1 else math.ceil(depth * game.n_steps))
         most = min(CHUNK_ROWS, max(CHUNK_SECONDS, 4 * self.overhead) / cost, PYTHON_CHUNK_BYTES // game.world_bytes)
