@@ -193,24 +193,30 @@ class Planner:
 
         Such fines mostly come while little is known, so the best is also tried with a more obedient opening.
         """
-        self._prune(seconds / 16, errors=0)
+        self._prune(seconds / 16, is_final=False)
         starts = np.geomspace(1, max(self.vocabulary.game.settings.horizon // OPENING, 2), DELAYS * with_delays)
         delayed = [Entrant(self._proposer.delayed(self._proposer.prompt(self.best), start)) for start in starts]
         self._race(self._distinct(self._champions[-MOST_CHAMPIONS:] + delayed), seconds * 7 / 8, 1)
-        self._prune(seconds / 16, errors=1)
+        self._prune(seconds / 16, is_final=True)
 
-    def _prune(self, seconds: float, errors: float) -> None:
-        """Drop whatever adds nothing, since it would mislead whoever reads the rule."""
+    def _prune(self, seconds: float, is_final: bool) -> None:
+        """Drop whatever adds nothing, since it would mislead whoever reads the rule.
+
+        A part that seems to lose may be guarding against a rare fine. So if no race follows, only idle parts go.
+        """
+
+        def merit(rule: Rule) -> float:
+            return self._score(rule, 1) - 2 * max(self._leads[rule].mean(), 0) if is_final else self._score(rule, 0)
+
         for _ in range(2 * len(self.best)):
             best, self._leads = self._leaders[0], {}
             if not (rules := simpler(best.rule)):
                 return
             self._play(rules, seconds / 3)
-            simplest = max(rules, key=lambda rule: self._score(rule, errors))
-            if self._score(simplest, errors) <= self._score(best.rule):
+            if merit(simplest := max(rules, key=merit)) <= merit(best.rule):
                 return
             self._leaders = [replace(best, rule=simplest)]
-            self._champions.append(self._leaders[0])
+            self._champions += [best]
 
     def _distinct(self, entrants: Sequence[Entrant]) -> list[Entrant]:
         tidy = {self._proposer.tidied(entrant.rule): entrant.line for entrant in entrants}
