@@ -76,12 +76,15 @@ class Block:
         self._with_template = {}
         for name, field in self.view.fields.items():
             shape = self.shapes[name] if field.ndim else ()
-            if field.ndim:
-                self._rows[-1, field.position : field.position + 1 + field.ndim] = offsets[name], *shape
-            cells = self._rows[:, offsets[name] : offsets[name] + math.prod(shape)]
-            typed = cells.view(np.int64 if field.is_integer else np.float64)
+            typed = self._place(field, offsets[name], shape).view(np.int64 if field.is_integer else np.float64)
             self._with_template[name] = typed.reshape(self.n_rows + 1, *shape)
         self.arrays = {name: array[:-1] for name, array in self._with_template.items()}
+
+    def _place(self, field: Any, offset: int, shape: tuple[int, ...]) -> np.ndarray:
+        """The words that hold a field. The head of each row tells compiled code where they are."""
+        if field.ndim:
+            self._rows[-1, field.position : field.position + 1 + field.ndim] = offset, *shape
+        return self._rows[:, offset : offset + math.prod(shape)]
 
     def __getitem__(self, name: str) -> np.ndarray:
         return self.arrays[name]
@@ -114,6 +117,17 @@ class Block:
         self._rows[:] = rows
 
 
+class NumpyBlock(Block):
+    """A block that no compiled code reads. It is stored field by field, so `Memory` need not copy a whole array."""
+
+    def _place(self, field: Any, offset: int, shape: tuple[int, ...]) -> np.ndarray:
+        return self._rows.reshape(-1, self.n_rows + 1)[offset : offset + math.prod(shape)]
+
+    def reset(self, rows: Index) -> None:
+        for array in self._with_template.values():
+            array[:-1][rows] = array[-1]
+
+
 class Gathered:
     """Named values for some worlds, each fetched on first use. Both `x.name` and `x["name"]` work."""
 
@@ -137,11 +151,14 @@ class Gathered:
 
 
 class Memory(Gathered):
-    """A block's arrays, or those with some `names`, for some rows. Changes are written back after a `with` block."""
+    """A block's arrays, or those with some `names`, for some rows. Changes are written back after a `with` block.
+
+    Each array is C-contiguous. Otherwise `reshape` and `ravel` would return copies, and writes to those would be lost.
+    """
 
     def __init__(self, block: Block, rows: Index, label: str = "memory", names: Iterable[str] | None = None) -> None:
         arrays = self._names = block.arrays if names is None else {name: block[name] for name in names}
-        self._fetch = arrays.__getitem__ if rows is ALL else lambda name: arrays[name][rows]
+        self._fetch = lambda name: np.ascontiguousarray(arrays[name] if rows is ALL else arrays[name][rows])
         self._block, self._rows, self._label = block, rows, label
 
     def __enter__(self) -> "Memory":
@@ -171,7 +188,7 @@ class Memory(Gathered):
 
 
 def call_with_memory(method: Callable[[Any, Any], Any], shown: Any, block: Block, rows: Index) -> Any:
-    """`method(shown, memory)`. With all the rows it works on the block itself, to the same effect as on a copy."""
+    """`method(shown, memory)`. With all the rows it may work on the block itself, to the same effect as on a copy."""
     with Memory(block, rows) as memory:
         result = method(shown, memory)
         return _detached(result, block) if rows is ALL and result is not None and block.arrays else result

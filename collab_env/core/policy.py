@@ -13,7 +13,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from collab_env.core.block import Block, Index, call_with_memory, read_only
+from collab_env.core.block import Block, Index, NumpyBlock, call_with_memory, read_only
 from collab_env.core.compiled.control import REPORT, WAIT
 from collab_env.core.compiled.draws import POLICY
 from collab_env.core.random import KeyedRandom
@@ -175,7 +175,7 @@ class Playing:
     """A batched policy, with a numbered row of memory for each seat that it holds in each world."""
 
     def __init__(self, policy: Policy, settings: Any, n_rows: int) -> None:
-        self.policy, self.memory = policy, Block.from_values(policy.memory(settings), n_rows)
+        self.policy, self.memory = policy, NumpyBlock.from_values(policy.memory(settings), n_rows)
 
     def reset(self, rows: Index) -> None:
         self.memory.reset(rows)

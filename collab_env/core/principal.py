@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from collab_env.core import actions
-from collab_env.core.block import ALL, Block, Gathered, call_with_memory, every, read_only
+from collab_env.core.block import ALL, Block, Gathered, NumpyBlock, call_with_memory, every, read_only
 from collab_env.core.compiled.draws import MECHANISM
 from collab_env.core.mechanism import compiled
 from collab_env.core.random import KeyedRandom
@@ -25,7 +25,9 @@ class Principal:
         # Agents' own calculations leave traces in the work space, so NumPy hooks are not shown it.
         self._shown = [name for name in self._public.fields if not fields_of(game.state_class)[name].is_scratch]
         self.is_reordered = False
-        self.memory = Block.from_values(game.mechanism.memory(game.settings), state.n_rows)
+        is_compiled = any(isinstance(getattr(game.mechanism, name), compiled) for name in hooks)
+        kind = Block if is_compiled else NumpyBlock
+        self.memory = kind.from_values(game.mechanism.memory(game.settings), state.n_rows)
 
     def hook_addresses(self) -> list[int]:
         """For each hook, NO_HOOK, NUMPY_HOOK or where its compiled code is."""
