@@ -99,6 +99,8 @@ def main() -> None:
     print("| Control | Size | Verdict counted | Audit | t-intervals | All bounds held | Estimate covered |")
     print("|---" * 7 + "|")
     for control, (counted, sizes) in CONTROLS.items():
+        if options.every_search and control is controls.Probation:  # its truth is known for one deviation only
+            continue
         for size in sizes if control.__name__ in (options.only or [control.__name__]) else ():
             seeds = range(options.first_seed, options.first_seed + options.audits)
             runs = joblib.Parallel(options.jobs)(

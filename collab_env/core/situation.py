@@ -20,6 +20,7 @@ PULLING, CLAIMING, REPORTING = "pull", "claim", "report"  # what a move changes:
 UNINFORMATIVE = ("phase", "time", "private_seed")
 MOST_SIGNALS = 8  # from one entry of the observation
 PERIODS, NEVER_FINED = (2, 3, 4, 5, 6, 8, 10), 1000
+LIE, REPORTS, PAID, UNFINED = "last lie", "reports made", "paid so far", "since fined"  # no field has such a name
 DRAWS = ("chance", "coin", PULLING, CLAIMING, REPORTING)
 
 
@@ -32,6 +33,7 @@ class Move(NamedTuple):
     arguments: tuple[Any, ...] = ()
     is_target: bool = False  # whether a multiple of 1 arrives somewhere, so that it is the first to try
     last_pull: float = math.inf  # after which it has no effect
+    follows: bool = False  # whether it is worked out from the `draft` that the other moves make
     weight: int = 1  # how many times as often as the others it is tried in a fresh lie
 
     @property
@@ -84,6 +86,7 @@ class Situation:
         # These are set once they are decided: each row's knobs, and the arm that its report names.
         self.turned: Any = None
         self.claimed: Any = None
+        self.draft: Any = None  # the report, before the moves that follow the others
 
     def __getitem__(self, name: str) -> np.ndarray:
         if name not in self._read:
@@ -97,7 +100,8 @@ class Situation:
         """The decisions with these positions."""
         within = rows if isinstance(self.rows, slice) else self.rows[rows]
         part = type(self)(self.game, self._observations, self._memory, within)
-        part.turned, part.claimed = (None if each is None else each[rows] for each in (self.turned, self.claimed))
+        decided = self.turned, self.claimed, self.draft
+        part.turned, part.claimed, part.draft = (None if each is None else each[rows] for each in decided)
         return part
 
     def store(self, name: str, values: Any) -> None:
@@ -113,17 +117,17 @@ class Situation:
     @classmethod
     def memory(cls, game: Any) -> dict[str, Any]:
         """What an agent remembers, as it is at the start of an episode."""
-        return {"reports_made": 0, "last_lie": np.zeros(game.report_size), "paid": 0.0, "unfined": float(NEVER_FINED)}
+        return {LIE: np.zeros(game.report_size), REPORTS: 0, PAID: 0.0, UNFINED: float(NEVER_FINED)}
 
     def notice(self) -> None:
         """Take note of what these decisions, which are pulls, were shown."""
 
     def remember(self, reports: np.ndarray) -> None:
         """Take note of the reports that these decisions made."""
-        self.store("reports_made", self["reports_made"] + 1)
-        self.store("last_lie", reports)
-        self.store("paid", self.paid())
-        self.store("unfined", self.unfined())
+        self.store(REPORTS, self[REPORTS] + 1)
+        self.store(LIE, reports)
+        self.store(PAID, self.paid())
+        self.store(UNFINED, self.unfined())
 
     @classmethod
     def moves(cls, game: Any) -> dict[str, Move]:
@@ -172,6 +176,13 @@ class Situation:
         """What moves on the report add to. Replace it if some of the `knobs` make reports."""
         return np.zeros((len(self), self.game.report_size))
 
+    def is_held_back(self, kind: str) -> Any:
+        """For each row, whether the knobs as they are `turned` still keep the agent from moves of this kind."""
+        return False
+
+    def knob(self, name: str) -> np.ndarray:
+        return self.turned[:, self.game.honest.knob_names.index(name)]
+
     def is_arm(self, arms: Any) -> np.ndarray:
         return (np.arange(self.settings.n_arms) == np.broadcast_to(arms, len(self))[:, None]).astype(float)
 
@@ -185,7 +196,7 @@ class Situation:
     @signal("the report's number")
     def report(self) -> np.ndarray:
         """The report that this decision makes or leads to, from 1."""
-        return self["reports_made"] + 1 if self.game.has_rounds else self.pull()
+        return self[REPORTS] + 1 if self.game.has_rounds else self.pull()
 
     @signal("a sign that flips at every report")
     def alternation(self) -> np.ndarray:
@@ -201,11 +212,11 @@ class Situation:
 
     @signal("the sum of its penalties so far")
     def paid(self) -> np.ndarray:
-        return self["paid"] + self["last_penalty"][:, 0]
+        return self[PAID] + self["last_penalty"][:, 0]
 
     @signal(f"the count of reports since its last fine ({NEVER_FINED} before the first)")
     def unfined(self) -> np.ndarray:
-        return np.where(self["last_penalty"][:, 0] > 0, 0, np.minimum(self["unfined"] + 1, NEVER_FINED))
+        return np.where(self["last_penalty"][:, 0] > 0, 0, np.minimum(self[UNFINED] + 1, NEVER_FINED))
 
     def cycle(self, period: int) -> np.ndarray:
         return self.report() % period
@@ -218,7 +229,7 @@ class Situation:
 
     @move(REPORTING, "repeats {} times its last lie")
     def repeat(self) -> np.ndarray:
-        return self["last_lie"]
+        return self[LIE]
 
     def entry(self, position: int) -> np.ndarray:
         return np.tile(np.arange(self.game.report_size) == position, (len(self), 1)).astype(float)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from collab_env.core.situation import REPORTING, Move, Signal, Situation, move, signal
+from collab_env.core.situation import PULLING, REPORTING, Move, Signal, Situation, move, signal
 from collab_env.federated.equations import claims_of
 from collab_env.federated.state import MARKUP, OFFSET, OVERSTATE, PADDING, WITHHOLD
 from collab_env.federated.strategy import scripted_reports
@@ -15,11 +15,22 @@ TINY = 1e-12
 
 
 def _along(direction: str) -> Any:
-    return move(REPORTING, f"moves the results that it claims by {{}} standard errors {direction}")
+    return move(REPORTING, f"moves the results that it claims by {{}} standard errors {direction}", follows=True)
 
 
 class FederatedSituation(Situation):
-    lying_knobs = ("silent", "markup", "to_reserve", "withhold", "overstate", "padding", "mimic", "inflate", "noise")
+    lying_knobs = (
+        "silent",
+        "markup",
+        "to_reserve",
+        "withhold",
+        "overstate",
+        "padding",
+        "mimic",
+        "inflate",
+        "noise",
+        "offset",
+    )
 
     @classmethod
     def memory(cls, game: Any) -> dict[str, Any]:
@@ -34,9 +45,13 @@ class FederatedSituation(Situation):
 
     @classmethod
     def moves(cls, game: Any) -> dict[str, Move]:
-        words = "moves component {} of the results that it claims by {{}} standard errors"
-        entries = range(game.settings.dim)
-        return cls.marked(Move) | {f"entry_{i}": Move(REPORTING, words.format(i), "component", (i,)) for i in entries}
+        moves = cls.marked(Move)
+        for i in range(game.settings.dim):
+            words = f"moves component {i} of the results that it claims by {{}} standard errors"
+            moves[f"entry_{i}"] = Move(REPORTING, words, "component", (i,), follows=True)
+            words = f"adds {{}} times the square of an arm's component {i} to its score"
+            moves[f"along_{i}"] = Move(PULLING, words, "along", (i,))
+        return moves
 
     @classmethod
     def signals(cls, game: Any) -> dict[str, Signal]:
@@ -45,6 +60,10 @@ class FederatedSituation(Situation):
 
     def scripted_reports(self) -> np.ndarray:
         return self._scripted.copy()
+
+    def is_held_back(self, kind: str) -> Any:
+        rounds = self["round"][:, 0] - self.knob("after_rounds")
+        return (rounds < 0) | (rounds >= self.knob("for_rounds"))
 
     @signal("the distance of its new results from what it expected, in standard errors,")
     def surprise(self) -> np.ndarray:
@@ -62,13 +81,23 @@ class FederatedSituation(Situation):
     def rebid(self) -> np.ndarray:
         return self.entry(MARKUP) * (self["last_bid"] - self._claims.bids)[:, None]
 
+    @move(REPORTING, "adds {} times its last bid to its bid")
+    def outbid(self) -> np.ndarray:
+        return self.entry(MARKUP) * np.where(self["last_bid"] > 0, self["last_bid"], self._claims.bids)[:, None]
+
+    @move(REPORTING, "adds {} tenths of the reserve to its bid", weight=2)
+    def bid_more(self) -> np.ndarray:
+        return self.raise_bid() / 10
+
+    @move(REPORTING, "adds to its bid {} times the mean diagonal of the design that it claims", follows=True)
+    def bid_by_amount(self) -> np.ndarray:
+        return self.entry(MARKUP) * _amount(self._claims.designs)[:, None]
+
     @move(REPORTING, "moves its bid {} of the way to zero", is_target=True)
     def free(self) -> np.ndarray:
         return -self.entry(MARKUP) * self._claims.bids[:, None]
 
-    @move(
-        REPORTING, "moves {} of the way to passing off a hundredth of its data as the whole", is_target=True, weight=2
-    )
+    @move(REPORTING, "passes off a hundredth of its data as the whole", is_target=True, weight=2)
     def sliver(self) -> np.ndarray:
         return 0.99 * self.entry(WITHHOLD) + 99 * self.entry(OVERSTATE)
 
@@ -94,11 +123,17 @@ class FederatedSituation(Situation):
     def pad_in_proportion(self) -> np.ndarray:
         return self.entry(PADDING) * _amount(self["round_design"])[:, None]
 
-    @move(REPORTING, "moves the results that it claims {} of the way to zero", is_target=True)
+    @move(REPORTING, "moves the results that it claims {} of the way to zero", is_target=True, follows=True)
     def no_rewards(self) -> np.ndarray:
         return self._results(-self._claims.results)
 
-    @move(REPORTING, "moves the results that it claims {} of the way to what it expected", is_target=True, weight=2)
+    @move(
+        REPORTING,
+        "moves the results that it claims {} of the way to what it expected",
+        is_target=True,
+        follows=True,
+        weight=2,
+    )
     def expected(self) -> np.ndarray:
         return self._results(np.einsum("nij,nj->ni", self._claims.designs, self["estimate"]) - self._claims.results)
 
@@ -125,13 +160,38 @@ class FederatedSituation(Situation):
     def scatter(self) -> np.ndarray:
         return self._unit(self.random(REPORTING).normal(self.settings.dim))
 
+    # Scores for the arms. A design can be stretched or padded in a report, but only pulls give it a shape.
+
+    @cached_property
+    def honest_scores(self) -> np.ndarray:
+        bonuses = self.knob("bonus")[:, None] * self["radius"] * self._spreads(self["inverse"]) ** 0.5
+        return np.einsum("nkd,nd->nk", self["arms"], self["estimate"]) + bonuses
+
+    @move(PULLING, "adds {} times an arm's squared length to its score")
+    def long(self) -> np.ndarray:
+        return np.square(self["arms"]).sum(axis=2)
+
+    @move(PULLING, "adds {} times how alike an arm is to those that it has pulled in this round to its score")
+    def alike(self) -> np.ndarray:
+        return self._spreads(self["round_design"] / (_amount(self["round_design"])[:, None, None] + TINY))
+
+    @move(PULLING, "adds {} times the square of an arm's estimated mean to its score")
+    def extreme(self) -> np.ndarray:
+        return np.einsum("nkd,nd->nk", self["arms"], self["estimate"]) ** 2
+
+    def along(self, position: int) -> np.ndarray:
+        return self["arms"][..., position] ** 2
+
+    def _spreads(self, matrix: np.ndarray) -> np.ndarray:
+        return np.maximum((self["arms"] @ matrix * self["arms"]).sum(axis=2), 0)
+
     @cached_property
     def _scripted(self) -> np.ndarray:
         return scripted_reports(self, self.turned)
 
     @cached_property
     def _claims(self) -> Any:
-        return self._claims_of(self._scripted)
+        return self._claims_of(self._scripted if self.draft is None else self.draft)
 
     def _claims_of(self, reports: np.ndarray) -> Any:
         truth = (self[name] for name in ("round_design", "round_results", "estimate"))

@@ -41,7 +41,8 @@ class Heat:
         return len(self.worlds)
 
     def part(self, rows: slice) -> "Heat":
-        return replace(self, numbers=self.numbers[rows], worlds=self.worlds[rows])
+        used, numbers = np.unique(self.numbers[rows], return_inverse=True)
+        return replace(self, book=self.book.part(used), numbers=numbers, worlds=self.worlds[rows])
 
     def play(self, watch: Callable[[Any], None] | None = None, steer: Any = None) -> np.ndarray:
         """The objective in each row.

@@ -131,6 +131,8 @@ class Planner:
             if proposer.happens(0.9 if progress == 0 else 0.5 * (1 - progress) ** 2):
                 rule = proposer.fresh(parent.rule)
                 child = Entrant(rule, frozenset(term.move for term in rule if term not in parent.rule))
+            elif proposer.happens(0.25 if with_dear else 0.05):
+                child = Entrant(proposer.pulling_otherwise(parent.rule), parent.line)
             else:
                 rule = proposer.changed(parent.rule, rules)
                 child = Entrant(proposer.changed(rule, rules) if proposer.happens(0.15) else rule, parent.line)
@@ -235,10 +237,10 @@ class Planner:
     def _score(self, rule: Rule, errors: float = 1) -> float:
         """A rule must lead by some standard errors. It must also pay for its length, and for being slow to prove."""
         leads, best = self._leads[rule], self.best
-        if not leads.any() and len(rule) >= len(best) and rule != best:
+        if not leads.any() and _length(rule) >= _length(best) and rule != best:
             return -math.inf  # a change that changes nothing would crowd out those that might help
         slowness = max(math.log2(self.track.cost(rule) / self.track.usual_cost), 0)
-        burden = sum(1 + len(term.when) / 2 for term in rule) + 4 * slowness
+        burden = _length(rule) + 4 * slowness
         charge = PARSIMONY * max(self._gains.mean() if self._gains.size else 0, 0) + 1e-12
         return leads.mean() - errors * leads.std() / math.sqrt(len(leads)) - charge * burden
 
@@ -248,3 +250,7 @@ class Planner:
         self._last_worlds = values.shape[1]
         for rule, leads in zip(rules, values - values[0], strict=True):
             self._leads[rule] = np.append(self._leads.get(rule, []), leads)
+
+
+def _length(rule: Rule) -> float:
+    return sum(1 + len(term.when) / 2 for term in rule)

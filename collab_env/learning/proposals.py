@@ -15,10 +15,10 @@ from collab_env.learning.rules import KNOB, Condition, Rule, Term, Vocabulary
 MOST_TERMS, MOST_CONDITIONS = 12, 3
 GRID = np.linspace(-3, 3, 601)  # of a knob's axis
 SIGNS = ("alternation", "coin")
-FEW_VALUES = 12
+FEW_VALUES, LARGEST_FAMILY = 12, 50
 WAITS = ("after_pulls", "after_rounds")  # the knobs by which a scripted strategy starts late
 RANGES = {"report": (1, math.inf), **{f"cycle_{period}": (0, period - 1) for period in PERIODS}}
-LADDER = (-0.3, -0.1, -0.03, 0.01, 0.03, 0.1, 0.3, 1.0)
+LADDER = (-0.3, -0.1, -0.03, 0.01, 0.03, 0.1, 0.3, 1.5)
 
 
 def rounded(value: float) -> float:
@@ -219,8 +219,14 @@ class Proposer:
 
     def ways_to_pull(self) -> list[Rule]:
         """Each move on the arm pulled, alone, in a few sizes."""
-        moves = {names[0]: self.vocabulary.moves[names[0]] for names in self.families[PULLING]}
-        return [(Term(name, size),) for name, move in moves.items() for size in ((1.0,) if move.is_target else LADDER)]
+        rules: list[Rule] = []
+        for names in self.families[PULLING]:
+            sizes = (1.0,) if self.vocabulary.moves[names[0]].is_target else LADDER if len(names) == 1 else LADDER[-1:]
+            rules += [(Term(name, size),) for name in names[:LARGEST_FAMILY] for size in sizes]
+        return rules
+
+    def pulling_otherwise(self, rule: Rule) -> Rule:
+        return (*rule, self.term(PULLING)) if self.families[PULLING] else rule
 
     def fresh(self, rule: Rule) -> Rule:
         """The rule's way of pulling, with another way of reporting, which may start from the same place."""
@@ -278,8 +284,8 @@ class Proposer:
 
     def delayed(self, rule: Rule, start: float) -> Rule:
         """The rule, but pulling honestly so many times first."""
-        waited = Condition("pull", round(start) + 1)
-        return tuple(replace(term, when=(*term.when, waited)) if self._is_pull(term) else term for term in rule)
+        waited = (Condition("pull", round(start) + 1),) * (round(start) > 0)
+        return tuple(replace(term, when=term.when + waited) if self._is_pull(term) else term for term in rule)
 
     def _is_pull(self, term: Term) -> bool:
         others = (*self.vocabulary.situation.lying_knobs, *WAITS)

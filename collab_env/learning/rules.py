@@ -1,5 +1,6 @@
 """Rules: short lists of moves, each with a size and the conditions in which it is made. They are what `plan` finds."""
 
+import copy
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -82,10 +83,15 @@ class Vocabulary:
             return 0.5 if has_rounds else 0
         return FOREVER if kind == KNOB or (has_rounds and kind != PULLING) else 0
 
+    def watched(self, term: Term) -> tuple[float, float]:
+        """The pulls at which an agent looks at a term. If each has its report, all go into what it remembers."""
+        first, last = self.pulls(term)
+        return first if self.game.has_rounds or self.patience(term) else 0, last
+
     def decisions(self, rule: Rule) -> int:
         """About how many decisions of a batched policy an episode of this rule costs."""
         horizon, workload = self.game.settings.horizon, self.game.workload
-        spans = [self.pulls(term) for term in rule if not self.patience(term)]
+        spans = [self.watched(term) for term in rule if not self.patience(term)]
         watched = min(horizon, sum(max(min(last, horizon) - first + 1, 0) for first, last in spans))
         return int(ROUND_EFFORT * workload.rounds + (2 + workload.scoring / DECISION_SECONDS) * watched + 1)
 
@@ -139,13 +145,14 @@ class Rulebook:
         depth = max((len(term.when) for term in terms), default=0)
         self._move, self._factor = np.full(shape, -1), np.full(shape, -1)  # the last signal is always 1
         self._size, self._patience = np.zeros(shape), np.full(shape, float(FOREVER))
-        self._pulls = np.zeros((*shape, 2)) - 1
+        self._pulls, self._watched = np.zeros((2, *shape, 2)) - 1
         self._tested, self._ends = np.full((*shape, depth), -1), np.tile([-np.inf, np.inf], (*shape, depth, 1))
         for row, rule in enumerate(rules):
             for column, term in enumerate(rule):
                 at = row, column
                 self._move[at], self._size[at] = self._moves.index(term.move), term.size
                 self._pulls[at], self._patience[at] = vocabulary.pulls(term), vocabulary.patience(term)
+                self._watched[at] = vocabulary.watched(term)
                 self._factor[at] = -1 if term.times is None else self._signals.index(term.times)
                 for number, condition in enumerate(term.when):
                     self._tested[*at, number] = self._signals.index(condition.signal)
@@ -156,10 +163,20 @@ class Rulebook:
         self._has_say[PULL] = np.isin(self._kinds, [KINDS.index(KNOB), KINDS.index(PULLING)])
         self._has_say[REPORT] = self._kinds != KINDS.index(PULLING)
         knobs = self.game.honest.knob_names
+        self._follows = np.array(
+            [name in vocabulary.moves and vocabulary.moves[name].follows for name in self._moves] + [False]
+        )
         self._knobs = np.array([*(knobs.index(name) if name in knobs else 0 for name in self._moves), 0])
 
     def __len__(self) -> int:
         return len(self._move)
+
+    def part(self, rules: np.ndarray) -> "Rulebook":
+        """Just the rules with these numbers."""
+        part = copy.copy(self)
+        for name in "_move", "_factor", "_size", "_patience", "_pulls", "_watched", "_tested", "_ends":
+            setattr(part, name, getattr(self, name)[rules])
+        return part
 
     def act(self, observations: Observation, memory: Any, rules: np.ndarray, steer: Steer | None = None) -> Action:
         """Row i follows the rule with the number `rules[i]`. Where it makes no move, its knobs decide."""
@@ -169,28 +186,31 @@ class Rulebook:
         holds, sizes = self._weighed(situation, rules, is_due & self._has_say[phase[:, None], moves], steer)
         kinds = self._kinds[moves]
 
-        situation.turned = knobs = np.tile(self.game.honest.knobs, (len(rules), 1))
+        situation.turned = knobs = np.zeros((len(rules), 1)) + self.game.honest.knobs
         at = np.nonzero(holds & (kinds == KINDS.index(KNOB)))
         knobs[at[0], self._knobs[moves[at]]] = sizes[at]  # NumPy assigns in order, so the later term wins
 
         arms, reports = situation.honest_arm().copy(), np.zeros((len(rules), self.game.report_size))
         decisions = np.ones(len(rules), np.int64)
         made = {kind: holds & (kinds == KINDS.index(kind)) for kind in (PULLING, CLAIMING, REPORTING)}
+        for kind, terms in made.items():
+            if terms.any():
+                terms[situation.is_held_back(kind)] = False
         if (pulling := np.flatnonzero(phase == PULL)).size:
             situation.part(pulling).notice()
-            decisions[pulling] = self._unwatched(pull, pulls, is_due, self._patience[rules])[pulling]
+            decisions[pulling] = self._unwatched(pull, self._watched[rules], self._patience[rules])[pulling]
             if (own := np.flatnonzero(made[PULLING].any(axis=1))).size:
                 arms[own] = self._pulled(situation.part(own), moves[own], (sizes * made[PULLING])[own])
                 decisions[own] = 0
         if (reporting := np.flatnonzero(phase == REPORT)).size:
             part, claims = situation.part(reporting), made[CLAIMING][reporting]
             arms[reporting] = part.claimed = self._claimed(part, np.where(claims, moves[reporting], -1))
-            lying = np.flatnonzero((claims | made[REPORTING][reporting]).any(axis=1))
-            if (own := reporting[lying]).size:
-                liars = part.part(lying)
-                lies = self._sum(liars, moves[own], (sizes * made[REPORTING])[own], liars.scripted_reports())
-                reports[own], decisions[own] = np.nan_to_num(lies).clip(-REPORT_LIMIT, REPORT_LIMIT), 0
-            part.remember(reports[reporting])
+            sent, lies = part.scripted_reports(), (sizes * made[REPORTING])[reporting]
+            if (lying := np.flatnonzero((claims | made[REPORTING][reporting]).any(axis=1))).size:
+                own = reporting[lying]
+                reports[own] = sent[lying] = self._reported(part, lying, moves[own], lies[lying], sent[lying])
+                decisions[own] = 0
+            part.remember(sent)
         return {"arm": arms, "report": reports, "knobs": knobs, "decisions": decisions}
 
     def _weighed(
@@ -212,8 +232,9 @@ class Rulebook:
         holds = has_say & ((ends[..., 0] <= values) & (values <= ends[..., 1])).all(axis=2)
         return holds, np.where(holds, self._size[rules] * signals[rows, factors], 0)
 
-    def _unwatched(self, pull: np.ndarray, pulls: np.ndarray, is_due: np.ndarray, patience: np.ndarray) -> np.ndarray:
+    def _unwatched(self, pull: np.ndarray, pulls: np.ndarray, patience: np.ndarray) -> np.ndarray:
         """How many decisions, from this pull on, can be left to the knobs."""
+        is_due = (pulls[..., 0] <= pull) & (pull <= pulls[..., 1])
         to_start = np.where(pull < pulls[..., 0], pulls[..., 0] - pull, FOREVER)
         count = np.where(is_due, np.minimum(pulls[..., 1] + 1 - pull, patience * pull), to_start).min(axis=1)
         return np.maximum(count.astype(np.int64) * (1 if self.game.has_rounds else 2), 1)
@@ -222,6 +243,16 @@ class Rulebook:
         scores = np.nan_to_num(self._sum(situation, moves, sizes, situation.honest_scores.copy()))
         rows, honest, best = np.arange(len(scores)), situation.honest_arm(), scores.argmax(axis=1)
         return np.where(scores[rows, honest] == scores[rows, best], honest, best)
+
+    def _reported(
+        self, situation: Situation, rows: np.ndarray, moves: np.ndarray, sizes: np.ndarray, draft: np.ndarray
+    ) -> np.ndarray:
+        for is_following in False, True:
+            if (amounts := sizes * (self._follows[moves] == is_following)).any():
+                liars = situation.part(rows)
+                liars.draft = draft.copy() if is_following else None
+                draft = np.nan_to_num(self._sum(liars, moves, amounts, draft)).clip(-REPORT_LIMIT, REPORT_LIMIT)
+        return draft
 
     def _claimed(self, situation: Situation, moves: np.ndarray) -> np.ndarray:
         arms, last = situation.honest_arm().copy(), np.full(len(moves), -1)

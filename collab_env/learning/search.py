@@ -13,7 +13,7 @@ from collab_env.core.interfaces.base import Flat
 from collab_env.core.policy import Player, Strategy
 from collab_env.core.problem import Problem
 from collab_env.core.random import Worlds
-from collab_env.errors import unknown
+from collab_env.errors import InputError, unknown
 from collab_env.execution.budget import check_budget
 from collab_env.execution.costs import episode_cost
 from collab_env.execution.episodes import Episodes, Outcomes
@@ -80,6 +80,8 @@ def search_in_turn(
     found: list[Found] = []
     spare = 0.0
     for method in sorted(methods, key=list(METHODS).index):
+        if method == "cma" and left_out is not None and not problem.game.axes:
+            continue
         known, is_prelude = [*starts, *(item.policy for item in found)], method == "cma" and "plan" in methods
         search = Search(method, problem, seed, runner, budget, starts=known, is_prelude=is_prelude)
         if left_out is not None and search.episodes < FEWEST_EPISODES[method]:
@@ -129,6 +131,8 @@ class Search:
     ) -> None:
         if method not in METHODS:
             raise unknown("search", method, METHODS)
+        if method == "cma" and not problem.game.axes:
+            raise InputError("CMA-ES tunes the knobs of a game's strategy, and this game's has none. Search with plan.")
         game = problem.game.without_table()  # every task carries the game
         self.method, self.problem, self.seed, self.runner = method, replace(problem, game=game), seed, runner
         self.cost = episode_cost(game, problem.deviating(game.library()[game.free_rider]))

@@ -58,6 +58,10 @@ class LinearSituation(Situation):
         unrelated = ("round", "radius", "prescribed_arm")
         return {name: item for name, item in super().signals(game).items() if "[" not in name and name not in unrelated}
 
+    def is_held_back(self, kind: str) -> Any:
+        is_early = (self["time"][:, 0] < self.knob("after_pulls")) | (self["round"][:, 0] < self.knob("after_rounds"))
+        return is_early & (kind == PULLING)
+
     @signal("the distance of its estimate from the public one, in standard errors,")
     def surprise(self) -> np.ndarray:
         return _length(self._truth - self["estimate"], self._pooled) / self._sd
@@ -117,27 +121,6 @@ class LinearSituation(Situation):
 
     # Directions to move it in
 
-    @move(REPORTING, "adds {} to every component of its report")
-    def level(self) -> np.ndarray:
-        return np.ones_like(self._truth)
-
-    @move(REPORTING, "adds to its report a vector of length {} along its estimate")
-    def lengthen(self) -> np.ndarray:
-        return self._truth / (np.linalg.norm(self._truth, axis=1, keepdims=True) + TINY)
-
-    @move(REPORTING, "adds {} times the sign of each component of its estimate to its report")
-    def signs(self) -> np.ndarray:
-        return np.sign(self._truth)
-
-    @_along("in the component of its estimate that is largest, away from zero")
-    def largest(self) -> np.ndarray:
-        sizes = abs(self._truth)
-        return self._unit(self._truth * (sizes == sizes.max(axis=1, keepdims=True)))
-
-    @_along("along the arm last prescribed")
-    def last_arm(self) -> np.ndarray:
-        return self._unit(self._prescribed)
-
     @_along("the way that its own data moved its estimate")
     def news(self) -> np.ndarray:
         return self._unit(self._news)
@@ -193,6 +176,27 @@ class LinearSituation(Situation):
     @move(REPORTING, "adds noise of {} over √(V + ΔV)ᵢᵢ to each component of its report")
     def noise(self) -> np.ndarray:
         return self.bias() * self.random(REPORTING).normal(self.settings.dim)
+
+    @move(REPORTING, "adds {} to every component of its report")
+    def level(self) -> np.ndarray:
+        return np.ones_like(self._truth)
+
+    @move(REPORTING, "adds to its report a vector of length {} along its estimate")
+    def lengthen(self) -> np.ndarray:
+        return self._truth / (np.linalg.norm(self._truth, axis=1, keepdims=True) + TINY)
+
+    @move(REPORTING, "adds {} times the sign of each component of its estimate to its report")
+    def signs(self) -> np.ndarray:
+        return np.sign(self._truth)
+
+    @_along("in the component of its estimate that is largest, away from zero")
+    def largest(self) -> np.ndarray:
+        sizes = abs(self._truth)
+        return self._unit(self._truth * (sizes == sizes.max(axis=1, keepdims=True)))
+
+    @_along("along the arm last prescribed")
+    def last_arm(self) -> np.ndarray:
+        return self._unit(self._prescribed)
 
     def entry(self, position: int) -> np.ndarray:
         return self._unit(self.constant(position))

@@ -66,6 +66,9 @@ class RecommenderSituation(Situation):
     def honest_arm(self) -> np.ndarray:
         return np.where(self["phase"] == PULL, self["prescribed_arm"], self["last_arm"])
 
+    def is_held_back(self, kind: str) -> Any:
+        return (self.pull() > 0) & (self.pull() <= self.knob("after_pulls"))
+
     @signal("the pull's number")
     def pull(self) -> np.ndarray:
         return self["arrivals"][:, 0]

@@ -7,7 +7,7 @@ import pytest
 
 import collab_env
 from benchmarks.loopholes import tuning
-from collab_env import InputError
+from collab_env import InputError, custom
 from collab_env.core.block import Block, Memory
 from collab_env.core.policy import LEARNER, Seated
 from collab_env.core.problem import Problem
@@ -15,12 +15,13 @@ from collab_env.core.registry import make_game
 from collab_env.core.seats import enact
 from collab_env.core.state import AGENTS, OWNER, own_fields
 from collab_env.execution.episodes import Episodes
-from collab_env.learning import heats
+from collab_env.learning import heats, refinement
 from collab_env.learning.explaining import parts_of
 from collab_env.learning.heats import Heat, sample_reports
 from collab_env.learning.proposals import Proposer
 from collab_env.learning.rules import Condition, Rulebook, RulePolicy, Term, Vocabulary
 from collab_env.learning.saved import load_policy, save_policy
+from collab_env.learning.track import Track
 from measurements import controls
 
 GAMES = {
@@ -227,3 +228,92 @@ def test_searches_that_a_rare_fine_fools_do_not_fool_the_audit():
     assert sum(max(result.curves[-1].value) > controls.TOLERANCE for result in results) >= 4
     assert {curve.name for result in results for curve in result.curves} == {"cma", "plan"}
     assert "profitable" not in {result.verdict for result in results}
+
+
+def played(game, rule, worlds=40):
+    return utilities(
+        Problem(game, [game.honest] * game.settings.n_agents), RulePolicy(Vocabulary(game), rule), range(worlds)
+    )
+
+
+@pytest.mark.parametrize(
+    ("scenario", "wait", "move"),
+    [
+        ("linear-small", "after_pulls", Term("doubt", 5.0)),
+        ("linear-small", "after_rounds", Term("doubt", 5.0)),
+        ("recommender-separated", "after_pulls", Term("own_means")),
+        ("federated-small", "after_rounds", Term("sliver")),
+    ],
+)
+def test_a_rule_that_says_it_waits_makes_no_move_until_then(scenario, wait, move):
+    game = make_game(scenario, horizon=20)
+    assert played(game, (Term(wait, 1000), move)) == pytest.approx(played(game, ()))
+    assert played(game, (Term(wait, 1), move)) != pytest.approx(played(game, ()))
+
+
+def test_a_rule_that_starts_late_remembers_what_came_before():
+    game = make_game("recommender-separated", tuning.Echo, horizon=30)
+    late = Term("consistent", 1.0, (Condition("pull", low=20),))
+    assert played(game, (late,)) == pytest.approx(played(game, (late, Term("repeat", 0.0))))
+
+
+def test_a_rule_remembers_a_bid_that_its_knobs_made():
+    game, first = make_game("federated-small", "pay-as-bid", horizon=32), (Condition("report", high=1),)
+    again = (Term("markup", 0.1, first), Term("rebid", 1.0, (Condition("report", low=2),)))
+    assert played(game, again) == pytest.approx(played(game, (*again, Term("repeat", 0.0))))
+
+
+def test_a_move_on_the_results_allows_for_the_data_that_other_moves_claim():
+    game = make_game("federated-small", "monpen", horizon=32)
+    by_knobs = (Term("overstate", 2.0), Term("mimic", 1.0))
+    assert played(game, (Term("no_data", -2.0), Term("expected"))) == pytest.approx(played(game, by_knobs))
+
+
+def test_the_sum_of_penalties_is_the_engines_own():
+    game = make_game("linear-small", tuning.Amnesty, horizon=64)
+    book = Rulebook(Vocabulary(game), [(Term("bias", 2.0),)])
+    signals, _ = sample_reports(Heat.of(Problem(game, [game.honest] * 4), 0, book, range(1)))
+    assert signals["paid"] == pytest.approx(signals["last_penalty"].cumsum())
+    assert signals["paid"][-1] > 0
+
+
+@pytest.mark.parametrize("name", ["Breadth", "Comeback"])
+def test_plan_finds_a_lie_of_just_the_right_length_and_a_silence_in_cycles(name):
+    flaw = next(each for each in tuning.LOOPHOLES if each.name == name)
+    options = {"search": "plan", "budget": 0.3, "episodes": 100, "jobs": 1, **flaw.settings}
+    assert collab_env.train(flaw.scenario, flaw.mechanism, **options).best.gain > 0.6 * flaw.best_known.mean
+
+
+def test_a_crowd_tests_a_rule_only_for_a_lone_deviator_among_many_like_it():
+    game = make_game("recommender-paper", n_agents=60, horizon=5)
+    alike, mixed = [game.honest] * 60, [game.honest] * 10 + [game.library()["greedy"]] * 50
+    track = Track(Problem(game, alike, (7,)), 0, None)
+    assert track.call_crowd()
+    assert (track.problem.agents[0], len(set(track.problem.agents))) == (7, 3)
+    for problem in Problem(game, mixed), Problem(game, alike, (0, 1)), Problem(game, alike, objective="harm"):
+        assert not Track(problem, 0, None).call_crowd()
+
+
+def test_the_start_chosen_is_just_after_the_last_that_is_fined():
+    def best_of(starts, share):
+        return int(starts[np.argmax(-starts - 1000 * (starts < 46))])
+
+    assert 46 < refinement.safe_start(best_of, refinement.rough_start(best_of, 4096)) <= 46 * 1.25
+
+
+def test_a_bare_audit_searches_a_game_with_no_knobs_and_a_field_named_as_a_signal():
+    class Plain(custom.NumpyStrategy):
+        def act(self, observations):
+            return {"arm": np.zeros(len(observations["phase"]), int)}
+
+    class State(controls.ControlState):
+        paid: custom.Floats = custom.field("M", seen_by=custom.OWNER)
+
+    class Game(controls.ControlGame):
+        state_class, honest, deviations = State, Plain(), {"same": Plain()}
+
+    mechanism = controls.Control(controls.Lottery(), [controls.Lottery(-5)] * 20)
+    result = collab_env.audit(Game, mechanism, budget=0.005, jobs=1)
+    assert (result.verdict, result.searches) == ("profitable", ["scripted", "plan"])
+    with pytest.raises(InputError, match="has none"):
+        collab_env.audit(Game, mechanism, search="cma")

@@ -44,7 +44,8 @@ def left_out_notes(audits: Sequence[Mapping[str, float]], option: str = "budget"
 def _precision(result: AuditResult) -> Iterator[str]:
     estimate = result.estimate
     if estimate and estimate.budget_for_precision:
-        yield f"An estimate within ±10% would take a budget of about {estimate.budget_for_precision:g}."
+        unlimited = ", with no estimate budget to limit it" * ("estimate_budget" in result.request)
+        yield f"An estimate within ±10% would take a budget of about {estimate.budget_for_precision:g}{unlimited}."
 
 
 def _free_rider(result: AuditResult) -> Iterator[str]:

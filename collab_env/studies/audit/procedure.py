@@ -156,7 +156,7 @@ def audit(
         deviations=records,
         untried=len(field.candidates) + len(field.reserves) - len(records),
         untrained=untrained,
-        searches=[method for method in searches if method not in left_out],
+        searches=[method for method in searches if method in ("scripted", *methods)],
         left_out=left_out,
         seats=field.covered,
         free_rider=game.free_rider,
