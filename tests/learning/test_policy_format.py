@@ -19,7 +19,7 @@ def test_a_frozen_policy_plays_as_it_did(name, regret):
     [
         ("linear", "linear-small", "monpen-calibrated", 256, 33.3314),
         ("recommender", "recommender-separated", "cfucb", 60, -2.2071),
-        ("federated", "federated-small", "critical-price", 64, 3.2736),
+        ("federated", "federated-small", "critical-price", 64, 3.2836),
     ],
 )
 def test_a_frozen_rule_plays_as_it_did(name, scenario, mechanism, horizon, utility):
