@@ -20,11 +20,13 @@ FEATURES = (
 TYPICAL_ROUNDS = 8
 
 
-def features(observations: Observation, settings: Any) -> list[np.ndarray]:
+def features(observations: Observation, game: Any) -> list[np.ndarray]:
+    settings = game.settings
     phase, time, rounds = observations["phase"], observations["time"][:, 0], observations["round"][:, 0]
     inverse, own, dim = observations["inverse"], observations["running_estimate"], settings.dim
     # tr(V⁻¹ΔV) gives an upper bound on the growth of log det, which closes the round.
     growth = np.einsum("nij,nij->n", inverse, observations["round_design"]) / dim
+    # Networks saved against `scored` were trained on the setting's weight, so this is not `game.trigger_weight`.
     weight = settings.n_agents if settings.trigger == "pooled" else 1
     doubt = np.sqrt(np.einsum("nii->n", inverse))
     return [
@@ -36,7 +38,7 @@ def features(observations: Observation, settings: Any) -> list[np.ndarray]:
         np.tanh(2 * np.log((time + 0.5) / dim)),  # estimates become usable after about d pulls
         2 * np.log1p(rounds) - 2,
         rounds == 0,
-        np.minimum(dim * np.log1p(weight * growth) / math.log1p(settings.c1), 2),
+        np.minimum(dim * np.log1p(weight * growth) / math.log1p(game.c1), 2),
         np.tanh(observations["radius"][:, 0] * doubt / (2 * _length(own) + TINY)),
         squashed(_length(own - observations["estimate"]) / (doubt * math.sqrt(settings.assumed_noise_var) + TINY)),
         squashed(observations["last_penalty"][:, 0]),
@@ -66,7 +68,7 @@ class LinearCompact(Compact):
     }
 
     def columns(self, observations: Observation) -> list[np.ndarray]:
-        return features(observations, self.game.settings)
+        return features(observations, self.game)
 
     def strategy(self, action: Mapping[str, np.ndarray]) -> dict[str, Any]:
         bias = action["bias"]
@@ -101,7 +103,7 @@ class LinearFull(Full):
         stale = (observations["round_estimate"] - own) / unit
         per_entry = [_toward_mimic(observations) / unit, stale, np.tanh(own), np.ones_like(own)]
         exposure = squashed(4 * _length(stale) / math.sqrt(own.shape[1]))
-        return [*features(observations, self.game.settings), exposure, self.table(per_arm), self.table(per_entry)]
+        return [*features(observations, self.game), exposure, self.table(per_arm), self.table(per_entry)]
 
     def report_unit(self, observations: Observation) -> np.ndarray:
         precision = np.einsum("nii->ni", observations["design"]) + np.einsum("nii->ni", observations["round_design"])

@@ -7,9 +7,10 @@ from hypothesis import strategies as st
 from scipy.linalg import eigh
 
 from collab_env import linear_bandit_v0
+from collab_env.core.interfaces import flat_interface
 from collab_env.core.registry import make_game
 from collab_env.errors import InputError
-from collab_env.linear import LinearStrategy
+from collab_env.linear import LinearMechanism, LinearStrategy
 from collab_env.linear.mechanisms.duels import duel_losses, whiten
 from collab_env.linear.mechanisms.screened import Screened, less_others_median
 from measurements.scored_attacks import Scout
@@ -139,6 +140,22 @@ def test_a_careful_deviator_still_gains():
 def test_bad_parameters_are_refused(bad):
     with pytest.raises(InputError, match=f"Screened's {next(iter(bad))}"):
         Screened(**bad)
+
+
+@pytest.mark.parametrize("interface", ["compact", "full"])
+def test_a_learner_sees_a_rounds_progress_by_the_mechanisms_own_c1(interface):
+    class Slow(LinearMechanism):
+        def c1_for(self, settings):
+            return 1e6
+
+    seen = []
+    for game in make_game("linear-small", Slow()), make_game("linear-small", "none", c1=1e6):
+        engine, view = game.engine(None, 2), flat_interface(game, interface)
+        engine.reset(0, np.arange(2))
+        engine.advance(until=4)
+        seen.append(view.columns(engine.observe(engine.slots, np.zeros(2, int)))[view.features.index("round_progress")])
+    assert np.array_equal(*seen)
+    assert ((seen[0] > 0) & (seen[0] < 1)).all()
 
 
 @pytest.mark.parametrize("c1", [0, -2, np.nan, None])

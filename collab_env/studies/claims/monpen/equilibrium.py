@@ -1,5 +1,7 @@
 """Whether honesty is a best response."""
 
+from typing import Any
+
 import numpy as np
 
 from collab_env.core.game import Game
@@ -63,11 +65,11 @@ def _capped_gain(game: Game, honest: Log, deviant: Log, cap: float) -> Estimate:
 
 def _endgame_gain(lab: Lab, setting: Setting, episodes: int) -> Estimate:
     """With no cap. The penalties cancel in every world, by construction, which leaves a bounded regret."""
-    settings = lab.game(setting).settings
-    endgame = Endgame(settings.horizon, settings.c1, settings.arm_scale * settings.dim**0.5)
+    game: Any = lab.game(setting)
+    endgame = Endgame(game.settings.horizon, game.c1, game.settings.arm_scale * game.settings.dim**0.5)
     honest, deviant = (lab.play(setting, episodes, policies) for policies in (None, {0: endgame}))
     cancel = np.allclose(honest.penalty[:, FIRST], deviant.penalty[:, FIRST], rtol=1e-9, atol=1e-9)
-    reach = regret_support(lab.game(setting)).width if cancel else np.inf
+    reach = regret_support(game).width if cancel else np.inf
     return bounded(deviant.utility[:, FIRST] - honest.utility[:, FIRST], -reach, reach)
 
 
