@@ -41,7 +41,7 @@ def rows(ratings):
         honest = episodes_per_second(game, episodes)
         yield Row(f"`simulate`, `{scenario}`", PLAIN, honest, plain_numpy.episodes_per_second(scenario), "episodes")
         deviant = episodes_per_second(game, episodes, policies={0: deviation})
-        yield Row(f"`{scenario}`, one scripted deviator", "honest play", deviant, honest, "episodes")
+        yield Row(f"`{scenario}`, the dearest scripted deviator", "honest play", deviant, honest, "episodes")
         rates[scenario] = game, honest, deviant
     yield from small_rows(*rates["linear-small"])
     yield from synthetic_rows(*rates["linear-synthetic"])
@@ -56,14 +56,15 @@ def small_rows(game, honest, deviant):
     network = Path(__file__).parents[1] / "tests" / "learning" / "format_1" / "ppo"
     for name, policy in ("a user's NumPy policy", Greedy), ("a trained network", network):
         rate = episodes_per_second(game, 4096, policies={0: policy})
-        yield Row(f"`linear-small`, {name} as deviator", "a scripted one", rate, deviant, "episodes")
+        yield Row(f"`linear-small`, {name} as deviator", "the dearest scripted one", rate, deviant, "episodes")
 
 
 def synthetic_rows(game, honest, deviant):
     rate = shared_rate(game, SCENARIOS["linear-synthetic"][1])
     yield Row("`linear-synthetic`, 16 deviations on one world", "one deviator", rate, deviant, "episodes")
     rate = episodes_per_second(game, 16, repeats=1, mechanism=Optimistic)
-    yield Row("`linear-synthetic`, a user's NumPy `prescribe`", "the shipped one", rate, honest, "episodes")
+    shipped = episodes_per_second(game, 16, mechanism="none")  # which also levies nothing
+    yield Row("`linear-synthetic`, a user's NumPy `prescribe`", "the shipped one, in `none`", rate, shipped, "episodes")
     for baseline in "thompson", "linucb":
         episodes_per_second(game.variant(horizon=16), 1, repeats=1, policies=baseline)  # to compile it
         rate = episodes_per_second(game, 16, repeats=1, policies=baseline)

@@ -6,9 +6,11 @@ from importlib import import_module
 import collab_env
 from benchmarks.timing import figure
 from benchmarks.users_code import Pooling, PostedPrice
+from collab_env.execution.episodes import Episodes
 from collab_env.execution.options import Execution
 from collab_env.execution.progress import Progress
 from collab_env.execution.runner import Runner
+from collab_env.learning.players import make_profile
 from examples.my_monpen import MyMonpen
 
 COLUMNS = ("Study", "Game (agents, arms, dimensions, horizon)", "Our mechanism", "A user's in NumPy")
@@ -42,8 +44,10 @@ class Tally(Progress):
 
 
 def cell(study, game):
-    collab_env.simulate(game, policies={0: "greedy"}, episodes=1, jobs=1)  # so that compiling is not timed
+    request = Episodes(game, make_profile(game, {0: "greedy"}), 0, range(1), [[0]])
     with Runner(Execution(jobs=1)) as runner:  # which the study then uses
+        for runs in 1, 2:  # so that compiling is not timed. Runs of one large world have a loop of their own
+            runner.play([request] * runs)
         runner.progress, start = Tally(), time.process_time()
         study(game)
         real, nominal = time.process_time() - start, runner.progress.seconds
@@ -51,7 +55,7 @@ def cell(study, game):
 
 
 def rows():
-    for library in "cma", "collab_env.learning.ppo":  # so that importing them is not timed
+    for library in "cma", "collab_env.learning.ppo", "torch._dynamo":  # untimed. The first optimiser imports the last
         import_module(library)
     for name, (games, study) in STUDIES.items():
         for game in games:

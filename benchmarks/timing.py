@@ -41,13 +41,13 @@ def cpu_seconds(work, repeats=3):
 
 def command_seconds(*arguments, repeats=1, **options):
     """The wall time of `collab-env`, start-up included."""
-    times = []
+    command, times = [sys.executable, "-m", "collab_env", *map(str, arguments)], []
     for _ in range(repeats):
         start = time.perf_counter()
-        subprocess.run(
-            [sys.executable, "-m", "collab_env", *map(str, arguments)], check=True, capture_output=True, **options
-        )
+        ended = subprocess.run(command, check=False, capture_output=True, text=True, **options)
         times.append(time.perf_counter() - start)
+        if ended.returncode:
+            raise RuntimeError(f"{' '.join(command)} failed:\n{ended.stderr}")
     return min(times)
 
 

@@ -14,7 +14,7 @@ class Greedy(Policy):
 
 
 class Optimistic(LinearMechanism):
-    """Prescribes what LSHON does."""
+    """The mechanism `none`, which prescribes what LSHON does and levies nothing."""
 
     def prescribe(self, view, memory):
         widths = np.sqrt(np.einsum("nkd,nkd->nk", view.arms @ view.inverse, view.arms))
