@@ -14,9 +14,10 @@ from collab_env.core.interfaces import flat_interface
 from collab_env.execution.costs import episode_cost
 from collab_env.execution.episodes import Episodes
 from collab_env.execution.runner import CHUNK_WORLDS, SMALL_CHUNKS, split
+from collab_env.learning.plan.rulebook import RulePolicy
+from collab_env.learning.plan.rules import Term, Vocabulary
 from collab_env.learning.players import make_profile
 from collab_env.learning.policy import Network, NetworkPolicy
-from collab_env.learning.rules import RulePolicy, Term, Vocabulary
 from collab_env.policies import Policy
 
 COLUMNS = ("Scenario", "Mechanism", "Deviator", "CPU ms an episode", "Nominal over real")

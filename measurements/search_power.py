@@ -21,7 +21,7 @@ from collab_env.core.registry import make_game
 from collab_env.execution.episodes import Episodes
 from collab_env.execution.options import Execution
 from collab_env.execution.runner import Runner
-from collab_env.learning.explaining import parts_of
+from collab_env.learning.plan.explaining import parts_of
 from collab_env.learning.search import search_in_turn
 from collab_env.recommender.game import RecommenderGame
 from collab_env.recommender.situation import RecommenderSituation

@@ -18,8 +18,9 @@ from collab_env.core.interfaces.base import Options
 from collab_env.core.policy import Player, Strategy
 from collab_env.core.problem import Problem
 from collab_env.errors import InputError
+from collab_env.learning.plan.rulebook import RulePolicy
+from collab_env.learning.plan.rules import Rule, Term, Vocabulary
 from collab_env.learning.policy import ACTIVATIONS, HEADS, Network, NetworkPolicy
-from collab_env.learning.rules import Rule, RulePolicy, Term, Vocabulary
 from collab_env.reading import read_limited
 
 DESCRIPTION, WEIGHTS = "policy.json", "weights.npz"

@@ -19,7 +19,7 @@ from collab_env.execution.costs import episode_cost
 from collab_env.execution.episodes import Episodes, Outcomes
 from collab_env.execution.runner import CHUNK_BYTES, CHUNK_SECONDS, CHUNK_WORLDS, Runner
 from collab_env.learning import evolution, refinement, require_rl
-from collab_env.learning.planning import Planner
+from collab_env.learning.plan.planning import Planner
 from collab_env.learning.saved import SavedPolicy
 from collab_env.records import Curve
 from collab_env.stats.bounds import standard_error
@@ -229,7 +229,7 @@ class Search:
         return ppo.improve(self.problem, self.interface, self.seed, self.episodes, shaping, self.runner)
 
     def _steered(self, shaping: Any) -> Iterator[tuple[float, Player]]:
-        from collab_env.learning import steering
+        from collab_env.learning.plan import steering
 
         planned, game = PLANNING_SHARE * self.episodes, self.problem.game
         for share, policy in self._planner.improve(planned, self._starts, PLANNING_SHARE * self._most_episodes):

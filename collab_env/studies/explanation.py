@@ -5,7 +5,7 @@ from collab_env.core.problem import Problem
 from collab_env.execution.costs import episode_cost
 from collab_env.execution.episodes import Episodes
 from collab_env.execution.runner import Runner
-from collab_env.learning.explaining import parts_of
+from collab_env.learning.plan.explaining import parts_of
 from collab_env.records import Record
 from collab_env.reports.results import Table
 from collab_env.stats.bounds import standard_error

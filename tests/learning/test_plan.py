@@ -15,13 +15,15 @@ from collab_env.core.registry import make_game
 from collab_env.core.seats import enact
 from collab_env.core.state import AGENTS, OWNER, own_fields
 from collab_env.execution.episodes import Episodes
-from collab_env.learning import heats, refinement
-from collab_env.learning.explaining import parts_of
-from collab_env.learning.heats import Heat, sample_reports
-from collab_env.learning.proposals import Proposer
-from collab_env.learning.rules import Condition, Rulebook, RulePolicy, Term, Vocabulary
+from collab_env.learning import refinement
+from collab_env.learning.plan import heats
+from collab_env.learning.plan.explaining import parts_of
+from collab_env.learning.plan.heats import Heat, sample_reports
+from collab_env.learning.plan.proposals import Proposer
+from collab_env.learning.plan.rulebook import Rulebook, RulePolicy
+from collab_env.learning.plan.rules import Condition, Term, Vocabulary
+from collab_env.learning.plan.track import Track
 from collab_env.learning.saved import load_policy, save_policy
-from collab_env.learning.track import Track
 from measurements import controls
 
 GAMES = {
@@ -317,3 +319,12 @@ def test_a_bare_audit_searches_a_game_with_no_knobs_and_a_field_named_as_a_signa
     assert (result.verdict, result.searches) == ("profitable", ["scripted", "plan"])
     with pytest.raises(InputError, match="has none"):
         collab_env.audit(Game, mechanism, search="cma")
+
+
+def test_an_audit_proves_what_plan_found_and_not_a_luckier_script():
+    """Arm 7 gains a fifth more than the 19 other deviations, which an audit's own few worlds cannot tell."""
+    noisy = [controls.Lottery(-9 - (arm == 7), (30.0,), (0.1,)) for arm in range(1, 21)]
+    options = {"search": ["scripted", "plan"], "search_budget": 0.04, "estimate_budget": 1e-4, "jobs": 1}
+    mechanism = controls.Control(controls.Lottery(), noisy)
+    names = [collab_env.audit(controls.ControlGame, mechanism, seed=seed, **options).best.name for seed in range(6)]
+    assert names.count("plan") >= 4  # a run of bad luck can still unseat it

@@ -15,9 +15,10 @@ from collab_env import InputError, make_game
 from collab_env.core.interfaces import make_interface
 from collab_env.core.problem import Problem
 from collab_env.envs.interfaces import layout_of
+from collab_env.learning.plan.rulebook import RulePolicy
+from collab_env.learning.plan.rules import Condition, Term, Vocabulary
 from collab_env.learning.players import make_player, make_profile
 from collab_env.learning.policy import Network, NetworkPolicy
-from collab_env.learning.rules import Condition, RulePolicy, Term, Vocabulary
 from collab_env.learning.saved import load_policy, save_policy
 from tests.support import SMALL, as_bytes, examples, played
 

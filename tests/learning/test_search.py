@@ -16,8 +16,9 @@ from collab_env.core.random import Worlds
 from collab_env.execution.options import Execution
 from collab_env.execution.runner import Runner
 from collab_env.learning import refinement, search
+from collab_env.learning.plan.rulebook import RulePolicy
+from collab_env.learning.plan.rules import Term
 from collab_env.learning.players import make_profile
-from collab_env.learning.rules import RulePolicy, Term
 from collab_env.learning.saved import save_policy
 from collab_env.learning.strategy_space import strategy_at
 from collab_env.linear import LinearMechanism
@@ -67,7 +68,7 @@ class PaysForHighReports(LinearMechanism):
 
 @needs_rl
 def test_ppo_learns_to_steer_a_rule_and_is_saved_with_it(tmp_path):
-    from collab_env.learning import steering
+    from collab_env.learning.plan import steering
 
     game, rule = make_game("linear-small", PaysForHighReports(), horizon=16), (Term("bias", 0.1),)
     problem = Problem(game, make_profile(game))

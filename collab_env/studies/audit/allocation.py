@@ -36,9 +36,16 @@ def next_count(count: int, needed: float, seen: int) -> float:
 
 
 class Allocation:
-    """`measuring_price` is that of measuring a candidate once it is proven. The search steers that work too."""
+    """`measuring_price` is that of measuring a candidate once it is proven. The search steers that work too.
 
-    def __init__(self, evidence: Evidence, seconds: float, measuring_price: Callable[[Candidate], float]) -> None:
+    `favourite` names what training found. It has won on far more worlds than are played here, so it leads until
+    another is clearly better.
+    """
+
+    def __init__(
+        self, evidence: Evidence, seconds: float, measuring_price: Callable[[Candidate], float], favourite: str = ""
+    ) -> None:
+        self._favourite = favourite
         self.evidence, self.seconds, self._measuring_price = evidence, seconds, measuring_price
         self._effort, self._activity = 0.0, ""
         self._finalists: list[Candidate] = []
@@ -92,7 +99,9 @@ class Allocation:
             entrants.append(candidate)
         self._announce("Searching the deviations", None)
         search.extend(dict.fromkeys(entrants, FEWEST_WORLDS))
-        self._finalists = search.race(entrants, min(effort, search.spent + self.left), self._mean)[:SHRINK]
+        self._finalists = search.race(entrants, min(effort, search.spent + self.left), self._promise)[:SHRINK]
+        for favourite in (each for each in self._first_seat() if each.name == self._favourite):
+            search.extend({favourite: search.count(self._finalists[0])})  # it is a contender, whatever its luck
         if not evidence.shared.honest and evidence.method == "betting":
             width = max(value_support(each.problem).width for each in self._finalists)
             choices = [math.inf, *(width * HEADROOMS).tolist()]
@@ -110,7 +119,7 @@ class Allocation:
     def _proving(self) -> Ending:
         """The leader's proof, unless one under way is cheaper. Failing those, any contender's."""
         contenders = self.contenders()
-        for options in ([max(contenders, key=self._mean), *self.evidence.proofs], contenders):
+        for options in ([max(contenders, key=self._promise), *self.evidence.proofs], contenders):
             ending = min(map(self._proof, options), key=lambda ending: ending.price)
             if ending.price <= self.left:
                 break
@@ -187,5 +196,6 @@ class Allocation:
     def _count(self, candidate: Candidate) -> int:
         return self.evidence.moments(candidate).worlds
 
-    def _mean(self, candidate: Candidate) -> float:
-        return self.evidence.moments(candidate).mean
+    def _promise(self, candidate: Candidate) -> float:
+        moments = self.evidence.moments(candidate)
+        return moments.hoped(+1) if candidate.name == self._favourite else moments.mean

@@ -10,7 +10,7 @@ from collab_env.core.policy import player_name
 from collab_env.core.problem import Problem
 from collab_env.errors import InputError, unknown
 from collab_env.execution.runner import Runner
-from collab_env.learning.explaining import parts_of
+from collab_env.learning.plan.explaining import parts_of
 from collab_env.learning.players import make_player
 from collab_env.learning.search import METHODS, search_in_turn
 from collab_env.learning.trained.playing import TrainedPolicy

@@ -111,7 +111,9 @@ def audit(
 
         def decide() -> list[Candidate]:
             return (
-                _allocate(evidence, seconds, measuring) if episodes is None else _play_each(evidence, episodes, seconds)
+                _allocate(evidence, seconds, measuring, methods)
+                if episodes is None
+                else _play_each(evidence, episodes, seconds)
             )
 
         field = make_field(problem, is_named, gather, deviations is None, seed, runner, seconds, among)
@@ -178,10 +180,11 @@ def check_audit_size(problem: Problem, players: Sequence[Any], episodes: int | N
     refuse_overrun("This audit", (episodes or FEWEST_WORLDS) * (sum(costs) + MEASURED_RUNS * costs[0]), budget)
 
 
-def _allocate(evidence: Evidence, seconds: float, measuring: float) -> list[Candidate]:
-    allocation = Allocation(
-        evidence, (1 - ASIDE_SHARE) * seconds, lambda each: min(measuring_price(evidence, each), measuring)
-    )
+def _allocate(evidence: Evidence, seconds: float, measuring: float, methods: list[str]) -> list[Candidate]:
+    def price(candidate: Candidate) -> float:
+        return min(measuring_price(evidence, candidate), measuring)
+
+    allocation = Allocation(evidence, (1 - ASIDE_SHARE) * seconds, price, methods[-1] if methods else "")
     allocation.run()
     return allocation.contenders()
 

@@ -14,8 +14,9 @@ from collab_env.core.random import Worlds
 from collab_env.core.situation import REPORTING
 from collab_env.execution.costs import episode_cost, step_overhead, steps_in_python
 from collab_env.execution.runner import PYTHON_CHUNK_BYTES, Runner
-from collab_env.learning.heats import Heat, Samples, sample_reports
-from collab_env.learning.rules import Rule, Rulebook, RulePolicy, Term, Vocabulary
+from collab_env.learning.plan.heats import Heat, Samples, sample_reports
+from collab_env.learning.plan.rulebook import Rulebook, RulePolicy
+from collab_env.learning.plan.rules import Rule, Term, Vocabulary
 
 FEWEST_WORLDS, SAMPLE_WORLDS, CHUNK_ROWS, CHUNK_SECONDS = 2, 8, 4096, 4.0
 ASKING_SECONDS = 3e-4  # nominal, for consulting the rules of a batch once, however few rows it has

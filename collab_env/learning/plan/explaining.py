@@ -4,7 +4,8 @@ from typing import Any, NamedTuple
 
 from collab_env.core.game import Game
 from collab_env.core.policy import Player
-from collab_env.learning.rules import KNOB, Condition, RulePolicy, Term, Vocabulary
+from collab_env.learning.plan.rulebook import RulePolicy
+from collab_env.learning.plan.rules import KNOB, Condition, Term, Vocabulary
 
 
 class Part(NamedTuple):

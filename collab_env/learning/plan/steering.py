@@ -16,8 +16,9 @@ from collab_env.core.situation import REPORTING
 from collab_env.envs.interfaces.compact import KnobLayout
 from collab_env.execution.runner import Runner
 from collab_env.learning import ppo
-from collab_env.learning.heats import Heat
-from collab_env.learning.rules import Rule, Rulebook, RulePolicy, Term, Vocabulary, output_name
+from collab_env.learning.plan.heats import Heat
+from collab_env.learning.plan.rulebook import Rulebook, RulePolicy
+from collab_env.learning.plan.rules import Rule, Term, Vocabulary, output_name
 
 FURTHER_MOVES, FURTHER_SIZE = 4, 0.25  # beside the rule's own
 MOST_UPDATES, FEWEST_WORLDS = 24, 8  # in each update

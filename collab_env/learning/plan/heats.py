@@ -16,7 +16,8 @@ from collab_env.core.problem import Problem
 from collab_env.core.seats import enact
 from collab_env.core.situation import REPORTING
 from collab_env.learning.evolution import objective
-from collab_env.learning.rules import Rulebook, worked_out
+from collab_env.learning.plan.rulebook import Rulebook
+from collab_env.learning.plan.rules import worked_out
 
 Samples = dict[str, np.ndarray]
 

@@ -1,0 +1,1 @@
+"""The search `plan`, and the rules that it finds."""
