@@ -11,11 +11,12 @@ import collab_env
 from collab_env.core.catalog import SCENARIOS
 from collab_env.studies.audit.wording import figure, interval
 
-# With these, the whole table takes hours and not a day. The other scenarios get every default search.
-LIBRARY_ONLY = {"search": "scripted", "estimate_budget": 0.02}
-LARGE = dict.fromkeys(("linear-synthetic", "recommender-paper"), LIBRARY_ONLY)
-LARGE |= {name: LIBRARY_ONLY for name in SCENARIOS if "movielens" in name}
-LARGE |= {"federated-large": LIBRARY_ONLY | {"budget": 0.1}}
+LARGE = (
+    "linear-synthetic",
+    "recommender-paper",
+    "federated-large",
+    *(each for each in SCENARIOS if "movielens" in each),
+)
 COLUMNS = (
     "Scenario",
     "Mechanism",
@@ -29,10 +30,18 @@ COLUMNS = (
 )
 
 
+def limits(scenario: str, mechanism: str) -> dict[str, Any]:
+    """With these, the whole table takes hours and not a day."""
+    if scenario not in LARGE:
+        return {"estimate_budget": 0.03}
+    is_brief = scenario.startswith("federated") or mechanism in ("screened", "discreet")
+    return {"search": "scripted", "estimate_budget": 0.02, "budget": 0.05 if is_brief else 1}
+
+
 def row(scenario: str, mechanism: str, ratings: str | None, **options: Any) -> str:
     start = time.process_time()
     settings = {"ratings": ratings} if "movielens" in scenario else {}
-    options |= LARGE.get(scenario, {"estimate_budget": 0.05})
+    options |= limits(scenario, mechanism)
     result = collab_env.audit(scenario, mechanism, **options, **settings)
     estimate = result.estimate
     is_telling = None not in (estimate.low, estimate.high) and estimate.high - estimate.low < 2 * abs(estimate.gain)
