@@ -68,18 +68,31 @@ def is_reference(text: str) -> bool:
     return text.endswith(".py") or (is_shaped_like_one and not os.path.exists(os.path.expanduser(text)))
 
 
-def load_object(reference: str) -> Any:
-    """The object named by `file.py:Name` or `package.module:Name`."""
+def load_object(reference: str, noun: str = "object", kinds: tuple[type, ...] = (object,)) -> Any:
+    """The object named by `file.py:Name` or `package.module:Name`. An error suggests only those of the `kinds`."""
     where, _, name = (f"{reference}:" if reference.endswith(".py") else reference).rpartition(":")
     found: Any = _load_file(where) if where.endswith(".py") else _import(where, reference)
-    defined = [key for key, item in vars(found).items() if getattr(item, "__module__", None) == found.__name__]
+    module = found
     if not name:
-        raise InputError(f"Say which object of {where} to use, as in {where}:{defined[-1] if defined else 'Name'}.")
+        if not (fitting := _defined(module, kinds)):
+            raise InputError(f"{where} defines no {noun}.")
+        raise InputError(f"Say which {noun} to use, as in {' or '.join(f'{where}:{each}' for each in fitting)}.")
     for part in name.split("."):
         if not hasattr(found, part):
-            raise InputError(f"{where} has nothing called {name!r}. It defines: {', '.join(defined) or 'nothing'}.")
+            defined = f": {', '.join(fitting)}" if (fitting := _defined(module, kinds)) else f" no {noun}"
+            raise InputError(f"{where} has nothing called {name!r}. It defines{defined}.")
         found = getattr(found, part)
     return found
+
+
+def _defined(module: ModuleType, kinds: tuple[type, ...]) -> list[str]:
+    """The public names of its objects of those kinds, and of the classes and functions that it did not import."""
+    return [
+        name
+        for name, item in vars(module).items()
+        if not name.startswith("_") and issubclass(item if isinstance(item, type) else type(item), kinds)
+        if not isinstance(item, type | FunctionType) or item.__module__ == module.__name__
+    ]
 
 
 def instance_of(kind: type) -> Any:

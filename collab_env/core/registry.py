@@ -26,7 +26,7 @@ def make_game(scenario: Any = None, mechanism: Any = None, **settings: Any) -> G
         if mechanism is None:
             return scenario.variant(**settings) if settings else scenario
         return scenario.variant(*make_mechanism(type(scenario), mechanism), **settings)
-    if isinstance(scenario, os.PathLike) or str(scenario).lower().endswith(".toml"):
+    if _is_file(scenario):
         base, preferred, saved = load_scenario(scenario)
         if mechanism not in (None, preferred):  # the file's parameters were for its own mechanism
             saved = {name: value for name, value in saved.items() if not name.startswith("mechanism.")}
@@ -38,13 +38,24 @@ def make_game(scenario: Any = None, mechanism: Any = None, **settings: Any) -> G
     return kind(name, defaults, settings, *make_mechanism(kind, mechanism))
 
 
+def names_a_mechanism(scenario: Any) -> bool:
+    """Whether it is a file that names one, or a game that has another than its default."""
+    if isinstance(scenario, Game):
+        return scenario.mechanism_name != next(iter(scenario.named_mechanisms()))
+    return _is_file(scenario) and load_scenario(scenario)[1] is not None
+
+
+def _is_file(scenario: Any) -> bool:
+    return isinstance(scenario, os.PathLike) or str(scenario).lower().endswith(".toml")
+
+
 def _kind_of(scenario: Any) -> tuple[type[Game], dict[str, Any]]:
     """The game's class, and the scenario's settings."""
     if isinstance(scenario, str) and scenario in SCENARIOS:
         return load_object(SCENARIOS[scenario].target), settings_of(scenario)
     if not (isinstance(scenario, type) or (isinstance(scenario, str) and is_reference(scenario))):
         raise unknown("scenario", scenario, SCENARIOS)
-    kind = load_object(scenario) if isinstance(scenario, str) else scenario
+    kind = load_object(scenario, "game", (Game,)) if isinstance(scenario, str) else scenario
     if not (isinstance(kind, type) and issubclass(kind, Game)):
         raise InputError(
             f"A game must be a class that derives from collab_env.custom.NumpyGame, and {scenario!r} is not."
@@ -63,7 +74,7 @@ def make_mechanism(game: type[Game], given: Any) -> tuple[Mechanism, str]:
             raise unknown(f"{game.name} mechanism", given, named)
         mechanism = named.get(given, given)
     if isinstance(mechanism, str):
-        mechanism = load_object(mechanism)
+        mechanism = load_object(mechanism, f"mechanism for the {game.name} game", (game.mechanism_class,))
     if isinstance(mechanism, type) and issubclass(mechanism, Mechanism):
         mechanism = instance_of(mechanism)
     if not isinstance(mechanism, base := game.mechanism_class):

@@ -121,7 +121,8 @@ class PolicySeats:
     """The seats of one batched policy, and their memories."""
 
     def __init__(self, policy: Policy, agents: list[int], settings: Any, n_worlds: int) -> None:
-        check_arguments(type(policy), Policy, "act")
+        for method in "act", "memory":
+            check_arguments(policy, Policy, method)
         self.policy, self.n_seats = policy, len(agents)
         self.seat_of = np.zeros(settings.n_agents, np.int64)
         self.seat_of[agents] = range(len(agents))

@@ -193,3 +193,4 @@ def _check_members(game: type[NumpyGame]) -> None:
         if getattr(kind, name) is getattr(base, name):
             raise InputError(f"{kind.__name__} must define the method {call_of(base, name)}.")
         check_arguments(kind, base, name)
+    check_arguments(game, NumpyGame, "without_sharing")

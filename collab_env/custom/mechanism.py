@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from collab_env.core.mechanism import Mechanism
+from collab_env.core.mechanism import Mechanism, compiled
+from collab_env.errors import InputError
 
 
 class NumpyMechanism(Mechanism):
@@ -19,3 +20,7 @@ class NumpyMechanism(Mechanism):
 
     def payment_range(self, settings: Any) -> tuple[float, float]:
         return 0.0, 0.0
+
+    def check(self, name: str) -> None:
+        if isinstance(self.penalties, compiled):
+            raise InputError(f"{name}.penalties cannot be compiled in this game: def penalties(self, view, memory).")

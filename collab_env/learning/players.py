@@ -2,11 +2,13 @@
 
 import os
 from collections.abc import Mapping
+from types import FunctionType
 from typing import Any
 
+from collab_env.core.declarations import check_call
 from collab_env.core.game import Game
 from collab_env.core.plugins import instance_of, is_reference, load_object
-from collab_env.core.policy import LEARNER, Mixture, Player, Policy, Strategy, Truthful
+from collab_env.core.policy import LEARNER, Mixture, Player, Policy, Strategy, Truthful, player_name
 from collab_env.core.registry import agent_index
 from collab_env.errors import InputError, unknown
 from collab_env.learning.trained import Trained, as_trained
@@ -31,6 +33,7 @@ def make_player(game: Game, given: Any) -> Player:
         raise InputError(f"{given!r} plays the {given.game} game, not the {game.name} game.")
     if not (isinstance(given, Policy) or callable(given)):
         raise InputError(f"A policy must be a name, a `Policy`, or a function of one observation, not {given!r:.60}.")
+    check_call(given, ["observation"], f"The policy {player_name(given)}", f"{player_name(given)}(observation)")
     return given
 
 
@@ -45,7 +48,7 @@ def _named_player(game: Game, name: str) -> Any:
 
         return load_policy(name, game)
     if is_reference(name):
-        return load_object(name)
+        return load_object(name, "policy", (Policy, Strategy, Mixture, Truthful, Trained, FunctionType))
     if "=" in name:
         return game.honest.with_text(name)
     raise unknown("policy", name, [*named, *game.library()])

@@ -9,6 +9,7 @@ import numpy as np
 from collab_env.core.catalog import DEFAULT_SCENARIO, GAMES, MECHANISMS, SCENARIOS
 from collab_env.core.compiled.control import REPORT_LIMIT
 from collab_env.core.game import Game
+from collab_env.core.mechanism import Mechanism
 from collab_env.core.plugins import is_ours, is_reference, load_object
 from collab_env.core.policy import Action, Observation, Player, Policy, Strategy, player_name
 from collab_env.core.random import Worlds, check_seed
@@ -72,7 +73,9 @@ def _game_of(mechanism: Any) -> str:
     default = SCENARIOS[DEFAULT_SCENARIO].name
     if isinstance(mechanism, str) and not is_reference(mechanism):
         return next((game for game, shipped in MECHANISMS.items() if mechanism in shipped), default)
-    game = getattr(load_object(mechanism) if isinstance(mechanism, str) else mechanism, "game", default)
+    if isinstance(mechanism, str):
+        mechanism = load_object(mechanism, "mechanism", (Mechanism,))
+    game = getattr(mechanism, "game", default)
     if game not in GAMES:
         raise InputError(
             "Name the game that this mechanism is for, as in `collab-env check file.py:MyGame --mechanism …`."

@@ -10,7 +10,6 @@ import numpy as np
 from collab_env.core.block import read_only
 from collab_env.core.mechanism import Mechanism
 from collab_env.core.random import KeyedRandom
-from collab_env.errors import InputError
 from collab_env.federated.equations import of_the_others, only
 from collab_env.federated.settings import FederatedSettings
 
@@ -94,8 +93,3 @@ class FederatedMechanism(Mechanism):
     def sends_only_taken_data(self) -> bool:
         """Whether `send` is a shipped one, whose designs need no checking."""
         return getattr(self.send, "__module__", "").startswith(f"{__package__}.")
-
-    def check(self, name: str) -> None:
-        for method in ("schedule", *self.hooks):
-            if not callable(getattr(self, method)):
-                raise InputError(f"{name}.{method} must be a method, written with def and not compiled.")
