@@ -1,9 +1,14 @@
 """What an audit says must be true in the corners too."""
 
+import pytest
+
 import collab_env
 from collab_env.policies import Policy
 from collab_env.recommender import Mediator
+from collab_env.stats.estimate import Estimate
+from collab_env.studies.audit.notes import _payments
 from collab_env.studies.audit.wording import names
+from tests.payoffs.known_games import Volunteer
 
 
 def test_a_verdict_about_another_profile_says_so():
@@ -40,3 +45,31 @@ def test_a_policy_that_cannot_fill_every_seat_still_gets_its_verdict():
 def test_many_agents_are_named_briefly():
     assert names([0, 1, 2, 3, 4, 7, 8]) == "agent_0 to agent_4, agent_7 and agent_8"
     assert names(range(0, 200, 2)).endswith("agent_14 and 92 more")
+
+
+@pytest.mark.parametrize(
+    ("paid", "words"),
+    [
+        ((0.02, -0.05, 0.09), "cannot be told from zero. It averaged 0.02 in all, per episode, and the true mean is b"),
+        ((5, None, None), "cannot be told from zero. It averaged 5 in all, per episode, and the true mean has no"),
+        ((2, 1, 4), "pays the agents 2 in all, per episode. The true mean is between 1 and 4, with 95% confidence."),
+        ((-2, -4, -1), "collects 2 in all, per episode. The true mean is between 1 and 4,"),
+        ((0, 0, 0), "pays nothing on balance"),
+    ],
+)
+def test_a_payment_is_stated_only_as_firmly_as_its_interval_allows(paid, words):
+    estimate = Estimate(**dict(zip(("mean", "low", "high"), paid, strict=True)))
+    result = collab_env.audit(Volunteer, search="scripted", episodes=4, jobs=1)
+    (note,) = _payments(result.model_copy(update={"principal_pays": estimate}))
+    assert words in note
+
+
+def test_joining_says_who_the_loner_is():
+    class Apart(Volunteer):
+        def without_sharing(self):
+            return self.variant(n_agents=1, effort=0.9)
+
+    notes = " ".join(collab_env.audit(Apart, search="scripted", episodes=200, jobs=1).notes)
+    assert "Joining is worth it, compared with the same honest learner on its own" in notes
+    assert "a gain of 0.7, and the true mean gain is between" in notes
+    assert "the principal pays nothing on balance" in notes

@@ -115,13 +115,20 @@ def test_none_found_quotes_an_upper_bound_and_no_brief_estimate():
     assert "777" not in lucky.headline()
 
 
-@pytest.mark.parametrize(("rival", "words"), [(0.4, "is mostly lying"), (0.6, "seems to be mostly lying")])
+@pytest.mark.parametrize(
+    ("rival", "words"),
+    [
+        (0.4, "The gain is mostly lying."),
+        (0.6, "The gain seems to be mostly lying."),
+        (0.8, "clearly the largest, with 0.7 from lying, 0.3 from better learning and 0 from free-riding."),
+    ],
+)
 def test_a_gain_is_mostly_one_part_only_if_the_intervals_show_it(rival, words):
     result = collab_env.audit(OnePull, Exempt, agent=2, **SCRIPTED)
     zero = Gain(gain=0, low=0, high=0)
     parts = {"lying": Gain(gain=0.7, low=0.5, high=0.9), "learning": Gain(gain=0.3, low=0, high=rival)}
     split = result.split.model_copy(update=parts | {"free_riding": zero})
-    assert f"The gain {words}." in result.model_copy(update={"split": split}).headline()
+    assert words in result.model_copy(update={"split": split}).headline()
 
 
 @pytest.mark.parametrize(("fines", "verdict"), [([0, 1, -1], "none-found"), ([0, 1, 0], "harmful")])

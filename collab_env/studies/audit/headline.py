@@ -1,8 +1,9 @@
 """An audit's finding, in a few sentences."""
 
+import math
 from typing import TYPE_CHECKING
 
-from collab_env.studies.audit.records import Deviation, Gain
+from collab_env.studies.audit.records import Deviation, Gain, Split
 from collab_env.studies.audit.wording import figure, interval, listing, names
 
 if TYPE_CHECKING:
@@ -29,7 +30,7 @@ def headline(result: "AuditResult") -> str:
     elif result.has_no_room:
         opening = f"None found{', and certified' * result.certified}: {where}"
         sentences = [
-            f"{opening}, {ceiling_in_words(result)}, {_confidence(result)}.",
+            f"{opening}, {ceiling_in_words(result)}, {confidence(result)}.",
             "The profile is that near an equilibrium." * result.certified,
         ]
     elif result.verdict == "none-found":
@@ -39,7 +40,7 @@ def headline(result: "AuditResult") -> str:
         sentences = [
             f"None found: {where}, {subject}{_by(result)}{' does not' * (count == 1)} {verb}"
             f"{' the other agents' * is_harm} more than {tolerance}"
-            f"{' on average' * (is_harm or result.coalition > 1)}, {_confidence(result)}.",
+            f"{' on average' * (is_harm or result.coalition > 1)}, {confidence(result)}.",
             f"The highest upper bound is {figure(top.high)}, for {_who(result, top)} playing {top.name}."
             if top.high is not None
             else "",
@@ -92,7 +93,7 @@ def _victim(result: "AuditResult", items: list[Deviation]) -> str:
     )
 
 
-def _confidence(result: "AuditResult") -> str:
+def confidence(result: "AuditResult") -> str:
     return f"with {'asymptotic ' * (result.method == 'asymptotic')}95% confidence"
 
 
@@ -102,7 +103,7 @@ def _leading(result: "AuditResult", with_interval: bool = True) -> str:
     bounds = interval(lead if lead.gain >= 0 else _negated(lead)) if with_interval else ""
     if with_interval and item.low is not None and (lead.low is None or lead.low < result.tolerance):
         size, bounds = figure(lead.gain), f" (at least {figure(item.low)})"  # the proof took most of the budget
-    bounds = bounds and f"{bounds[:-1]}, {_confidence(result)})"
+    bounds = bounds and f"{bounds[:-1]}, {confidence(result)})"
     plural = "s" * (len(agents) == 1)
     if result.objective == "harm":
         does = f"{'cost' if lead.gain >= 0 else 'save'}{plural} the other agents {size} on average{bounds}"
@@ -130,16 +131,25 @@ def _why(result: "AuditResult") -> str:
         return f"That is {listing([f'{figure(value)} in {term}' for term, value in estimate.terms.items()])}."
     if not (estimate and split):
         return ""
-    part, name = max(((getattr(split, key), name) for key, name in PARTS.items()), key=lambda pair: pair[0].gain)
-    highs = [getattr(split, key).high for key, other in PARTS.items() if other != name]
-    is_shown = part.low is not None and all(high is not None and high < part.low for high in highs)
-    verb, change = "is" if is_shown else "seems to be", split.gain_if_everyone.gain
-    source = f"The gain {verb} mostly" if part.gain > estimate.gain / 2 else f"The gain's largest part {verb}"
+    change = split.gain_if_everyone.gain
     return (
-        f"{source} {name}. If everyone did it, regret would go from {figure(result.honest.regret)} to "
+        f"{_source(split, estimate.gain)} If everyone did it, regret would go from {figure(result.honest.regret)} to "
         f"{figure(split.regret_if_everyone)}, and the deviator would be {figure(abs(change))} "
         f"{'better' if change >= 0 else 'worse'} off than if nobody did."
     )
+
+
+def _source(split: Split, whole: float) -> str:
+    """A part is singled out only if no other's mean is in its interval, nor its mean in theirs."""
+    parts = sorted(((getattr(split, key), name) for key, name in PARTS.items()), key=lambda pair: -pair[0].gain)
+    (first, name), second = parts[0], parts[1][0]
+    low = -math.inf if first.low is None else first.low
+    high = max(math.inf if part.high is None else part.high for part, _ in parts[1:])
+    if second.gain >= low or high >= first.gain:
+        sizes = listing([f"{figure(part.gain)} from {name}" for part, name in parts])
+        return f"No part of the gain is clearly the largest, with {sizes}."
+    verb = "is" if high < low else "seems to be"
+    return f"The gain {verb} mostly {name}." if first.gain > whole / 2 else f"The gain's largest part {verb} {name}."
 
 
 def _advice(result: "AuditResult") -> str:

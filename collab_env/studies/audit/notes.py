@@ -6,10 +6,14 @@ from collab_env.core.game import Game
 from collab_env.execution.budget import rounded_up
 from collab_env.reports.summary import penalty_notes
 from collab_env.stats.bounds import MIN_ASYMPTOTIC
+from collab_env.stats.estimate import Estimate
 from collab_env.studies.audit.evidence import Evidence
-from collab_env.studies.audit.headline import ceiling_in_words
+from collab_env.studies.audit.headline import ceiling_in_words, confidence
+from collab_env.studies.audit.records import Gain
 from collab_env.studies.audit.result import AuditResult
-from collab_env.studies.audit.wording import figure, interval, names
+from collab_env.studies.audit.wording import figure, names
+
+LONER, BETTER_LONER = "compared with the same honest learner on its own", "A better learner might do better alone."
 
 
 def audit_notes(result: AuditResult, evidence: Evidence, methods: list[str]) -> list[str]:
@@ -20,6 +24,7 @@ def audit_notes(result: AuditResult, evidence: Evidence, methods: list[str]) -> 
         *_free_rider(result),
         *_ceiling(result),
         *_joining(result),
+        *_payments(result),
         *_seats(result, evidence),
         *_training(result, evidence, methods),
         *_barely_played(result),
@@ -73,21 +78,47 @@ def _joining(result: AuditResult) -> Iterator[str]:
     if len(classes) == 1:
         (item,) = classes
         answer = "is" if (item.low or 0) > 0 else "is not" if (item.high or 0) < 0 else "may or may not be"
+        span = _span(item, result)
         yield (
-            f"Joining {answer} worth it: an agent's utility is {figure(item.utility)} under the mechanism and "
-            f"{figure(item.utility_alone)} alone, a gain of {figure(item.gain)}{interval(item)}."
+            f"Joining {answer} worth it, {LONER}: an agent's utility is {figure(item.utility)} under the mechanism and "
+            f"{figure(item.utility_alone)} alone. That is a gain of {figure(item.gain)}"
+            f"{span and f', and the true mean gain is {span}'}. {BETTER_LONER}"
         )
     elif classes:
         gains = sorted(item.gain for item in classes)
-        yield f"Agents gain from {figure(gains[0])} to {figure(gains[-1])} by joining, over learning honestly alone."
+        yield f"Agents gain from {figure(gains[0])} to {figure(gains[-1])} by joining, {LONER}. {BETTER_LONER}"
         if doubtful := [a for item in classes if item.gain < 0 <= (item.high or 0) for a in item.agents]:
             yield f"In the episodes played, {names(sorted(doubtful))} did better alone, but the bounds leave that open."
     if result.stay_out:
         yield f"These would rather stay out: {names(result.stay_out)}."
-    if paid := result.principal_pays:
-        verb = "pays the agents" if paid.mean > 0 else "collects"
-        amount = f"{verb} {figure(abs(paid.mean))} in all, per episode" if paid.mean else "pays nothing on balance"
-        yield f"When nobody deviates, the principal {amount}."
+
+
+def _payments(result: AuditResult) -> Iterator[str]:
+    if not (paid := result.principal_pays):
+        return
+    (low, high), opening = paid.interval, "When nobody deviates,"
+    if low == high == 0:
+        yield f"{opening} the principal pays nothing on balance."
+    elif low > 0 or high < 0:
+        size = paid if low > 0 else Estimate.of(-paid.mean, -high, -low)
+        span = _span(size, result)
+        yield (
+            f"{opening} the principal {'pays the agents' if low > 0 else 'collects'} {figure(size.mean)} in all, per "
+            f"episode.{span and f' The true mean is {span}.'}"
+        )
+    else:
+        span = _span(paid, result)
+        yield (
+            f"{opening} the principal's net payment to the agents cannot be told from zero. It averaged "
+            f"{figure(paid.mean)} in all, per episode, and the true mean {f'is {span}' if span else 'has no bounds'}."
+        )
+
+
+def _span(item: Gain | Estimate, result: AuditResult) -> str:
+    """It is empty if there are no bounds."""
+    if item.low is None or item.high is None:
+        return ""
+    return f"between {figure(item.low)} and {figure(item.high)}, {confidence(result)}"
 
 
 def _training(result: AuditResult, evidence: Evidence, methods: list[str]) -> Iterator[str]:

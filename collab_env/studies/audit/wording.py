@@ -1,8 +1,9 @@
 """Figures and seats, as an audit's sentences give them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import groupby
 
+from collab_env.stats.estimate import Estimate
 from collab_env.studies.audit.records import Gain
 
 MOST_NAMED = 8  # runs of neighbouring seats
@@ -17,6 +18,16 @@ def interval(item: Gain, label: str = "") -> str:
     if item.low is None or item.high is None:
         return ""
     return f" ({label}{figure(item.low)} to {figure(item.high)})"
+
+
+def unexplained_proofs(audits: Iterable[tuple[str, Estimate]]) -> list[str]:
+    """A note for a table of audits' verdicts and gains, if some row seems to contradict itself."""
+    if not any(verdict == "profitable" and gain.interval[0] <= 0 for verdict, gain in audits):
+        return []
+    return [
+        "A verdict can be profitable beside an interval that includes zero. The gain was proven on one set of worlds, "
+        "and its size was then measured on others, with the budget that was left. A larger budget narrows the interval."
+    ]
 
 
 def listing(parts: Sequence[str]) -> str:
