@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import json
 import os
 import zipfile
 from dataclasses import dataclass
@@ -202,8 +203,8 @@ class SavedPolicy:
 
     @classmethod
     def load(cls, path: str | os.PathLike) -> Self:
-        """From a policy's folder, or from the folder of a result that found just one."""
-        name, folder = os.fspath(path), _policy_folder(Path(path).expanduser())
+        """From a policy's folder, or from that of a result that found just one, or of an audit that one leads."""
+        name, folder = _policy_folder(path)
         try:
             description = Description.model_validate_json(read_limited(folder / DESCRIPTION, MAX_BYTES))
             policy = description.policy
@@ -256,15 +257,27 @@ def _is_scripted(game: Game, player: Player) -> bool:
     return game.runs_compiled(player) and player.game in (None, game.name)  # type: ignore[union-attr]
 
 
-def _policy_folder(path: Path) -> Path:
+def _policy_folder(given: str | os.PathLike) -> tuple[str, Path]:
+    """Also what to call the policy, which says which it is if there was a choice."""
+    name, path = os.fspath(given), Path(given).expanduser()
     own = path if path.name == DESCRIPTION else path / DESCRIPTION
     files = [own] if os.path.isfile(own) else sorted(path.glob(f"policies/*/{DESCRIPTION}"))
     found = [file.parent for file in files]
     if not found:
         raise InputError(f"There is no saved policy at {str(path)!r}: it should be a folder with {DESCRIPTION} in it.")
-    if len(found) > 1:
-        raise InputError(f"{str(path)!r} holds several policies. Name one: {', '.join(map(str, found))}.")
-    return found[0]
+    if len(found) == 1:
+        return name, found[0]
+    if (leader := path / "policies" / _leading_deviation(path)) in found:
+        return os.path.join(name, "policies", leader.name), leader
+    raise InputError(f"{str(path)!r} holds several policies. Name one: {', '.join(map(str, found))}.")
+
+
+def _leading_deviation(folder: Path) -> str:
+    """Its name, if the folder is that of an audit."""
+    try:
+        return str(json.loads(read_limited(folder / "result.json", MAX_BYTES))["best"]["name"])
+    except (InputError, ValueError, LookupError, TypeError, RecursionError):
+        return ""
 
 
 def _network(folder: Path, description: NetworkDescription) -> Network:

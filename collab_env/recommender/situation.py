@@ -89,7 +89,7 @@ class RecommenderSituation(Situation):
         own = self["means"] + self["width_scale"] * np.sqrt(log_pulls / np.maximum(counts, 1))
         return np.minimum(np.where(counts > 0, own, UNTRIED), np.where(self["has_bound"], self["bounds"], UNTRIED))
 
-    @move(PULLING, "moves the arms' scores {} of the way to its own means, and to zero if untried", is_target=True)
+    @move(PULLING, "moves the arms' scores {} of the way to its own means (zero if untried)", is_target=True)
     def own_means(self) -> np.ndarray:
         return self["means"] - self.honest_scores
 

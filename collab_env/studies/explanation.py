@@ -9,6 +9,8 @@ from collab_env.learning.plan.explaining import parts_of
 from collab_env.records import Record
 from collab_env.reports.results import Table
 from collab_env.stats.bounds import standard_error
+from collab_env.studies.audit.records import Gain
+from collab_env.studies.audit.wording import figure
 
 MOST_EPISODES, SECONDS = 2000, 10.0
 
@@ -34,6 +36,17 @@ def steps_of(problem: Problem, player: Player, seed: int, worlds: range, runner:
     return [
         Step(words=part.sentence, worth=(whole - rest).mean(), se=standard_error(whole - rest))
         for part, rest in zip(parts, rests, strict=True)
+    ]
+
+
+def steps_notes(steps: list[Step], lead: Gain, objective: str) -> list[str]:
+    """`lead` is what the whole policy achieves. A part that is worth clearly more is one that the others depend on."""
+    return [
+        f"This part is worth {figure(step.worth)}, more than the whole {objective} of {figure(lead.gain)}: "
+        f'"{step.words}" Without it the other parts backfire, as when it only shields a liar from its own lie. So its '
+        "worth does not measure a flaw in the mechanism."
+        for step in steps
+        if step.se is not None and lead.gain > 0 and step.worth - 2 * step.se > (lead.high or lead.gain)
     ]
 
 

@@ -22,7 +22,7 @@ from collab_env.reports.results import Plot, Table, request_of
 from collab_env.studies.audit import audit
 from collab_env.studies.audit.result import AuditResult
 from collab_env.studies.behaviour import Behaviour, watch
-from collab_env.studies.explanation import MOST_EPISODES, Step, steps_of, steps_table
+from collab_env.studies.explanation import MOST_EPISODES, Step, steps_notes, steps_of, steps_table
 
 
 class ReplayResult(AuditResult):
@@ -109,7 +109,9 @@ def examine(
     request = Episodes(problem.game, seated.deviating(player), seed, worlds.first(result.best.episodes), seated.groups)
     (behaviour,) = runner.map(watch, [request], in_python=True)
     steps = steps_of(seated, player, seed, worlds.first(confirming.get("episodes") or MOST_EPISODES), runner)
-    return {field: value for field, value in result if field != "kind"} | {"behaviour": behaviour, "steps": steps}
+    notes = steps_notes(steps, result.lead, problem.objective) + result.notes
+    fields = {field: value for field, value in result if field != "kind"}
+    return fields | {"behaviour": behaviour, "steps": steps, "notes": notes}
 
 
 def _saved_game(origin: Origin, scenario: Any, mechanism: Any, settings: dict[str, Any]) -> Game:

@@ -1,11 +1,14 @@
 """A rule or a scripted strategy in words, part by part."""
 
+import re
 from typing import Any, NamedTuple
 
 from collab_env.core.game import Game
 from collab_env.core.policy import Player
 from collab_env.learning.plan.rulebook import RulePolicy
 from collab_env.learning.plan.rules import KNOB, Condition, Term, Vocabulary
+
+TOWARD = re.compile(r"\{\} of the way (?P<start>from .+? )?to (?P<place>.+)")  # in the words of a move toward a place
 
 
 class Part(NamedTuple):
@@ -37,14 +40,28 @@ def _turning(game: Game, knob: str, value: Any) -> str:
     words = game.conduct.knobs
     if isinstance(value, str):
         return words.get(f"{knob}={value}", f"sets `{knob}` to {value}")
-    return words.get(f"{knob}={value:g}", words.get(knob, f"sets `{knob}` to {{}}")).format(f"{value:g}")
+    return _sized(words.get(f"{knob}={value:g}", words.get(knob, f"sets `{knob}` to {{}}")), value)
+
+
+def _sized(words: str, size: float, is_multiplied: bool = False) -> str:
+    """A move toward a place may overshoot it or lead away from it. With a multiplier, the size does not tell which."""
+    if not (toward := TOWARD.search(words)) or 0 <= size < 1:
+        return words.format(f"{size:g}")
+    moves, place, way = words[: toward.start()], toward["place"], f"{toward['start'] or ''}to {toward['place']}"
+    if size == 1:
+        return f"{moves}all the way {way}"
+    if is_multiplied:
+        return f"{moves}{size:g} times the distance {way}"
+    if size > 1:
+        return f"{moves}{size:g} times the distance {way}, and so overshoots"
+    return f"{moves}away from {place}, by {-size:g} times the distance"
 
 
 def _sentence(vocabulary: Vocabulary, term: Term) -> str:
     if vocabulary.kind(term) == KNOB:
         deed = _turning(vocabulary.game, term.move, vocabulary.setting(term))
     else:
-        deed = vocabulary.moves[term.move].words.format(f"{term.size:g}").replace(" 1 of the way", " all the way")
+        deed = _sized(vocabulary.moves[term.move].words, term.size, bool(term.times))
     if term.times and term.times not in vocabulary.signals:
         deed += ", multiplied by a number that its network chooses"
     elif term.times:
