@@ -20,8 +20,13 @@ class Trace(Record):
     time: list[int]
     regret: list[float]
     penalty: list[float]
+    cost: list[float] = []  # noqa: RUF012  # in a game where taking part has one
     z_edges: list[float]  # for a mechanism with `z_scores`; the end bins also hold what lies beyond them
     z_counts: list[int]
+
+
+class Key(str):
+    """The name of a column that users type, such as a setting's, and that is therefore shown as it is."""
 
 
 class Table(NamedTuple):

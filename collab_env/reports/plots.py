@@ -30,7 +30,7 @@ def gain_plot(groups: Mapping[str, Sequence[tuple[Any, ...]]], objective: str, t
 
 
 def trace_plots(traces: list[Trace]) -> list[Plot]:
-    """Regret and penalty over time, and the distribution of z. Those with nothing to show are left out."""
+    """Regret, penalty and cost over time, and the distribution of z. Those with nothing to show are left out."""
     episodes = min((trace.episodes for trace in traces), default=0)
     caption = f"Means per agent over {episodes:,} episode{'s' * (episodes != 1)}."
     plots = [
@@ -42,7 +42,7 @@ def trace_plots(traces: list[Trace]) -> list[Plot]:
             series=[Series(name=trace.name, x=trace.time, y=getattr(trace, field)) for trace in traces],
             caption=caption,
         )
-        for field in ("regret", "penalty")
+        for field in ("regret", "penalty", "cost")
         if any(any(getattr(trace, field)) for trace in traces)
     ]
     scored = [trace for trace in traces if trace.z_counts]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from collab_env.escaping import visible
+from collab_env.reports.parts import Key
 
 LONG = 70  # letters: too many for a table's cell to keep on one line
 QUALIFIERS = {"se": "± se", "low": "low", "high": "high"}
@@ -46,7 +47,7 @@ def columns_of(rows: Sequence[dict[str, Any]]) -> list[Column]:
         qualifier = QUALIFIERS.get(key.removeprefix(f"{estimate}_")) if columns else None
         estimate = estimate if qualifier else key
         if not columns or any(value not in (None, "") for value in values):
-            heading = qualifier or visible(key.replace("_", " "))
+            heading = qualifier or visible(key if isinstance(key, Key) else key.replace("_", " "))
             numeric = all(isinstance(value, int | float | None) for value in values)
             columns.append(Column(heading, [format_cell(value) for value in values], numeric, bool(qualifier)))
     return columns

@@ -1,7 +1,8 @@
-"""How regret, penalty and z develop over an episode, for figures."""
+"""How regret, penalty, cost and z develop over an episode, for figures."""
 
 import numpy as np
 
+from collab_env.core.utility import TERMS
 from collab_env.execution.costs import episode_cost
 from collab_env.execution.episodes import Episodes
 from collab_env.execution.runner import PYTHON_CHUNK_BYTES
@@ -36,25 +37,26 @@ def trace(request: Episodes) -> list[Trace]:
     for time in times:
         engine.advance(until=time)
         totals = engine.totals()
-        points.append([request.group_means(values).mean(axis=0) for values in (totals.regret, totals.penalty)])
+        points.append([request.group_means(getattr(totals, term)).mean(axis=0) for term in game.terms])
     return [
         Trace(
             name="",
             episodes=len(request.worlds),
             time=times,
-            regret=regret.tolist(),
-            penalty=penalty.tolist(),
+            **dict(zip(game.terms, losses.tolist(), strict=True)),
             z_edges=Z_EDGES.tolist() if counts.any() else [],
             z_counts=counts.tolist() if counts.any() else [],
         )
-        for (regret, penalty), counts in zip(np.transpose(points), z_counts, strict=True)
+        for losses, counts in zip(np.transpose(points), z_counts, strict=True)
     ]
 
 
 def trace_table(traces: list[Trace]) -> Table:
     rows = [
-        {"name": item.name, "time": time, "regret": regret, "penalty": penalty, "episodes": item.episodes}
+        {"name": item.name, "time": time}
+        | {term: values[point] for term in TERMS if (values := getattr(item, term))}
+        | {"episodes": item.episodes}
         for item in traces
-        for time, regret, penalty in zip(item.time, item.regret, item.penalty, strict=True)
+        for point, time in enumerate(item.time)
     ]
-    return Table("over_time", "Regret and penalty over time", rows, shown=False)
+    return Table("over_time", "Losses over time", rows, shown=False)

@@ -273,3 +273,10 @@ def test_overwriting_keeps_a_policy_that_was_played_as_part_of_another(wrap, tmp
     found = collab_env.train(search="cma", budget=0.01, episodes=2, horizon=8).save(tmp_path / "a")
     collab_env.simulate(policies={0: wrap(str(found))}, episodes=2, horizon=8).save(found, overwrite=True)
     assert (found / "policies" / "cma" / "policy.json").exists()
+
+
+def test_losses_over_time_include_a_cost_where_the_game_has_one():
+    result = collab_env.simulate("federated-small", episodes=1, horizon=16, jobs=1)
+    last = result.frame("over_time").iloc[-1]
+    assert last["cost"] == pytest.approx(result.policies[0].cost)
+    assert last["cost"] > 0
