@@ -33,6 +33,29 @@ def test_a_log_shows_the_time_remaining_at_the_measured_pace(clock, capsys):
     assert capsys.readouterr().err.splitlines() == ["Playing… about 17 min left", "Playing… 56% done, about 88 s left"]
 
 
+def test_parts_give_the_time_left_in_the_whole_job_and_a_line_each(clock, capsys):
+    with progress.Progress(shown=True) as shown:
+        for number, seconds in enumerate([0, 5, 5, 5], 1):
+            shown.part(f"Point {number} of 4", 0.25)
+            shown.stage("Playing", 1)
+            shown.stage("Measuring", 1)
+            if not seconds:
+                shown.skip()  # saved work says nothing of the pace
+            clock[0] += seconds
+    lefts = ["1 s left in this stage"] * 2 + ["10 s left in all", "5 s left in all"]
+    expected = [f"Point {number} of 4: Playing… about {left}" for number, left in enumerate(lefts, 1)]
+    assert capsys.readouterr().err.splitlines() == expected
+
+
+def test_a_log_does_not_repeat_itself(clock, capsys):
+    with progress.Progress(shown=True) as shown:
+        for description in ["Playing", "Solving"] * 3:
+            shown.stage(description, None)
+        clock[0] = 60
+        shown.advance(1)
+    assert capsys.readouterr().err.splitlines() == ["Playing…", "Solving…"]
+
+
 def test_the_bar_shows_the_time_remaining_before_any_work_ends(clock, capsys, monkeypatch):
     monkeypatch.setenv("FORCE_COLOR", "1")
     monkeypatch.setenv("TERM", "xterm")
