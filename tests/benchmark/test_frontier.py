@@ -9,6 +9,9 @@ import collab_env
 from collab_env.cli import main
 from collab_env.custom import NumpyMechanism
 from collab_env.execution.episodes import Episodes
+from collab_env.reports.text import columns_of
+from collab_env.stats.estimate import Estimate
+from collab_env.studies.audit.wording import unexplained_proofs
 from tests.payoffs.known_games import Follower, Volunteer
 
 
@@ -16,6 +19,7 @@ class Fine(NumpyMechanism):
     """Everyone pays `fee`, and a shirker `stake` too. So honesty costs effort + fee, and shirking gains the rest."""
 
     stake, fee, treats_agents_alike = 0.0, 0.0, True
+    idle_knob = 0
 
     def penalties(self, view, memory):
         return self.fee + self.stake * (0.1 + (view.pulled != 0))
@@ -136,3 +140,57 @@ def test_a_second_gain_is_larger_only_beyond_the_sweeps_bound(high, warns):
 
     changes = {"points": [gaining(mean=0.1, high=high)], "confirmation": gaining(mean=0.25, low=0.2)}
     assert any("larger gain" in note for note in frontier.model_copy(update=changes).warnings()) == warns
+
+
+class ShirkersFine(Fine):
+    def penalties(self, view, memory):
+        return self.stake * (view.pulled != 0)
+
+
+def test_losses_are_no_gain_but_still_show_that_a_parameter_matters():
+    values = {"mechanism.stake": [0.5, 0.9], "mechanism.idle_knob": [0, 1], "mechanism.fee": [0]}
+    result = sweep(ShirkersFine, values, episodes=4)
+    (frontier,) = result.frontiers
+    lost = [
+        point.model_copy(update={"gain": Estimate.of(-n // 2, -9, 9)}) for n, point in enumerate(frontier.points, 1)
+    ]
+    frontier = frontier.model_copy(update={"points": lost, "confirmation": lost[0]})
+    result = result.model_copy(update={"frontiers": [frontier]})
+    (idle,) = [note for note in frontier.warnings() if "no difference" in note]
+    assert "the values of mechanism.idle_knob made" in idle
+    rows = result.tables()[0].rows
+    assert [(row["gain"], row["gain_low"], row["deviation_loss"]) for row in rows[1:3]] == [(0, 0, 1), (0, 0, 2)]
+    assert list(frontier.plot().series[0].y) == [0] * 4
+    assert "mechanism.idle_knob" in [column.heading for column in columns_of(rows)]
+    assert "4 of the 4 points are unbeaten" in result.headline()
+    assert "gains nothing (95% interval: 0 to 9)" in result.headline()
+
+
+@pytest.mark.parametrize(("episodes", "advises"), [(2, True), (3000, False)])
+def test_a_recommendation_on_wide_intervals_asks_for_more(episodes, advises):
+    result = sweep(Fine, {"mechanism.stake": [0, 0.3]}, episodes=episodes)
+    assert ("Raise --budget" in result.headline()) == advises
+    assert any("rests on the means" in note for note in result.notes) == advises
+
+
+def test_a_proof_beside_an_interval_that_includes_zero_is_explained():
+    wide, narrow = Estimate.of(4, -1, 9), Estimate.of(4, 3, 5)
+    assert unexplained_proofs([("profitable", wide)])
+    assert not unexplained_proofs([("profitable", narrow), ("inconclusive", wide)])
+
+
+@pytest.mark.parametrize(
+    ("keywords", "swept"),
+    [({}, ["monpen"]), ({"mechanism": "none"}, ["none"]), ({"against": "none"}, ["none", "monpen"])],
+)
+def test_a_files_mechanism_is_the_one_that_is_swept(tmp_path, capsys, keywords, swept):
+    file = tmp_path / "mine.toml"
+    file.write_text('base = "linear-small"\nhorizon = 4\nmechanism = "monpen"\n"mechanism.closing_round" = true')
+    options = {"search": "scripted", "episodes": 1, "jobs": 1, "progress": True}
+    (frontier,) = collab_env.benchmark(file, sweep={"mechanism.radius_scale": [0.5]}, **options, **keywords).frontiers
+    kept = {point.mechanism: point.setup.settings.get("mechanism.closing_round") for point in frontier.points}
+    assert kept == {name: name == "monpen" or None for name in swept}
+    first, second, *_ = capsys.readouterr().err.splitlines()
+    assert first.startswith(f"Sweeping {len(swept)} point")
+    assert first.endswith(f"of {' and '.join(swept)}.")
+    assert second.startswith(f"Point 1 of {len(swept)}: ")

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from itertools import pairwise
 from typing import Any, Literal
 
+from collab_env.reports.parts import Key
 from collab_env.reports.results import Plot, Result, Table
 from collab_env.stats.estimate import Estimate
 from collab_env.studies.benchmark.boards import SCORES, Board, Standing
@@ -67,7 +68,7 @@ def _finding(board: Board) -> str:
 
 
 def _swept(board: Board) -> dict[str, Any]:
-    return {name: value if isinstance(value, int | float) else str(value) for name, value in board.swept.items()}
+    return {Key(name): each if isinstance(each, int | float) else str(each) for name, each in board.swept.items()}
 
 
 def _figures(name: str, estimate: Estimate) -> dict[str, Any]:

@@ -26,8 +26,8 @@ def sweep_parameters(
     if only_game not in (None, *GAMES):
         raise unknown("game", only_game, GAMES)
     scenario = default_scenario(only_game) if scenario is None else scenario
-    mechanisms = by_name(request["against"]) | by_name(request["mechanism"])
-    groups = make_designs(scenario, mechanisms, settings, sweep_points(request["sweep"], settings))
+    mechanisms, rivals = by_name(request["mechanism"]), by_name(request["against"])
+    groups = make_designs(scenario, mechanisms, rivals, settings, sweep_points(request["sweep"], settings))
     if only_game not in (None, (game := groups[0][1][0].game).name):
         raise InputError(f"{game.scenario} belongs to the {game.name} game, not the {only_game} game.")
     budget = 1.0 if request["budget"] is None else request["budget"]

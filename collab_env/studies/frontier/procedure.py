@@ -9,7 +9,7 @@ import numpy as np
 from collab_env.core import parameters
 from collab_env.core.game import Game
 from collab_env.core.random import Worlds
-from collab_env.core.registry import make_game
+from collab_env.core.registry import make_game, names_a_mechanism
 from collab_env.execution.budget import audit_budgets, budget_seconds
 from collab_env.execution.costs import episode_cost
 from collab_env.execution.episodes import Episodes
@@ -22,6 +22,7 @@ from collab_env.stats.support import Support
 from collab_env.studies.audit import AuditResult, audit
 from collab_env.studies.audit.candidates import checked_searches, listed_deviations
 from collab_env.studies.audit.notes import left_out_notes
+from collab_env.studies.audit.wording import listing, unexplained_proofs
 from collab_env.studies.frontier.records import Frontier, Point
 from collab_env.studies.ranges import penalty_support
 
@@ -31,8 +32,9 @@ HONEST_SHARE, HONEST_EPISODES = 0.1, 40_000  # the most that a point adds to its
 NOTES = [
     "Honest cost is regret, plus any cost of taking part, plus the mean penalty if that is positive. A subsidy does "
     "not lower it.",
-    "Each gain is that of the best deviation found at that point, so another may gain more. Points are compared by "
-    "their means, and each interval holds by itself at 95%.",
+    "Each gain is that of the best deviation found at that point, so another may gain more. It is zero if that "
+    "deviation lost, since an agent can stay honest. Points are compared by their means, and each interval holds by "
+    "itself at 95%.",
 ]
 
 
@@ -57,15 +59,25 @@ class Attack:
 
 
 def make_designs(
-    scenario: Any, mechanisms: Mapping[str, Any], settings: Mapping[str, Any], points: Sequence[dict[str, Any]]
+    scenario: Any,
+    mechanisms: Mapping[str, Any],
+    rivals: Mapping[str, Any],
+    settings: Mapping[str, Any],
+    points: Sequence[dict[str, Any]],
 ) -> list[tuple[dict[str, Any], list[Design]]]:
     """For each choice of the game's swept settings, the distinct designs. Bad values are refused before any work.
 
-    If no mechanism is given, they are those of the game that have a swept parameter.
+    A mechanism that the scenario names stands in for `mechanisms`. If there is none, and no rival, they are those
+    of the game that have a swept parameter.
     """
     fixed, plain = parameters.split(settings)
     base = make_game(scenario, **plain, **parameters.split(points[0])[1])
-    named = {name: make_game(base, given) for name, given in mechanisms.items()}
+    if not mechanisms and names_a_mechanism(scenario):
+        mechanisms = {base.mechanism_name: base.mechanism_name}
+    named = {  # the scenario's own keeps the parameters that the scenario gave it
+        name: base if given == base.mechanism_name else make_game(base, given)
+        for name, given in {**rivals, **mechanisms}.items()
+    }
     if not named:
         every = {name: make_game(base, name) for name in base.named_mechanisms()} | {base.mechanism_name: base}
         named = {name: game for name, game in every.items() if parameters.held_by(game.mechanism, points[0])} or every
@@ -89,13 +101,20 @@ def trace_frontiers(
     again = replace(attack, **audit_budgets(attack.budget, CONFIRMING_SHARE / len(groups)), worlds=Worlds.REPLAY)
     frontiers, policies, caveats, left_out = [], {}, {}, []
 
-    with Runner(execution) as runner:
+    work = count * each.budget + len(groups) * again.budget
 
-        def measure(design: Design, own: Attack, label: str) -> tuple[Point, Any]:
+    with Runner(execution) as runner:
+        if execution.progress:
+            swept_over = list(dict.fromkeys(design.mechanism for _, designs in groups for design in designs))
+            runner.progress.tell(f"Sweeping {count:,} point{'s' * (count > 1)}, of {listing(swept_over)}.")
+
+        def measure(design: Design, own: Attack, kind: str, number: int, total: int) -> tuple[Point, Any]:
             """Also the point's deviation, if it is not one of the game's own."""
+            label = f"{kind} {number:,} of {total:,}"
+            runner.progress.part(label.capitalize(), own.budget / work)
             point, result, notes = _measure(design, own, runner)
             if cheat := result.found_policies.get(point.deviation):
-                policies[f"{point.deviation}-{label.replace(' ', '-')}"] = cheat
+                policies[f"{point.deviation}-{kind}-{number}"] = cheat
             left_out.append(result.needs(attack.budget))
             caveats.update(dict.fromkeys(f"{design.mechanism}: {note}" for note in notes))
             if execution.progress:
@@ -104,7 +123,7 @@ def trace_frontiers(
 
         done = 0
         for number, (swept, designs) in enumerate(groups, 1):
-            measured = [measure(design, each, f"point {row}") for row, design in enumerate(designs, done + 1)]
+            measured = [measure(design, each, "point", row, count) for row, design in enumerate(designs, done + 1)]
             points = [point for point, _ in measured]
             unbeaten = [i for i, point in enumerate(points) if not any(other.beats(point) for other in points)]
             best, done = min(unbeaten, key=lambda i: sum(points[i].place)), done + len(points)
@@ -115,7 +134,7 @@ def trace_frontiers(
                 del known["honest"]  # it is the profile, and so no deviation
                 name = f"{points[best].deviation}-point-{done - len(points) + best + 1}"  # as it is saved
                 second = replace(again, search=searches, deviations=known | {name: cheat})
-            confirmation, _ = measure(designs[best], second, f"recommendation {number}")
+            confirmation, _ = measure(designs[best], second, "recommendation", number, len(groups))
             frontiers.append(
                 Frontier(swept=swept, points=points, unbeaten=unbeaten, recommended=best, confirmation=confirmation)
             )
@@ -124,6 +143,8 @@ def trace_frontiers(
         f"recommended point's second audit had {again.search_budget:.2g} and {again.budget:.2g}."
     )
     warnings = [note for item in frontiers for note in item.warnings()]
+    audited = [point for item in frontiers for point in (*item.points, item.confirmation)]
+    warnings += unexplained_proofs((point.verdict, point.gain) for point in audited)
     return frontiers, policies, [*warnings, *left_out_notes(left_out), *NOTES, shares, *caveats]
 
 
