@@ -46,6 +46,10 @@ def test_the_loop_finds_the_equilibrium_of_uneven_hands():
     result = grow(Hands, grow=5, n_agents=3, budget=0.05, tolerance=0.05)
     steps = result.growth.steps
     assert [step.added for step in steps] == ["paper", "scissors", None]
+    rows = {table.name: table.rows for table in result.tables()}
+    assert [row["added_as"] for row in rows["steps"]] == ["paper", "scissors", None]
+    last, final = rows["steps"][-1], rows["welfare"][0]
+    assert abs(last["regret"] - final["regret"]) <= 4 * np.hypot(last["regret_se"], final["regret_se"]) + 1e-9
     assert [step.gain.mean for step in steps[:2]] == pytest.approx([1, 3])
     assert result.equilibria[0].mixture == pytest.approx({"honest": 3 / 6, "paper": 2 / 6, "scissors": 1 / 6}, abs=0.02)
     assert (result.growth.stopped, result.honesty) == ("no-gain", "not-an-equilibrium")

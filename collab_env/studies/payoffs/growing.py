@@ -28,6 +28,7 @@ from collab_env.stats.estimate import Estimate
 from collab_env.studies.audit import AuditResult, audit
 from collab_env.studies.audit.candidates import checked_searches, listed_deviations
 from collab_env.studies.audit.notes import left_out_notes
+from collab_env.studies.audit.wording import unexplained_proofs
 from collab_env.studies.payoffs.equilibria import SymmetricGame
 from collab_env.studies.payoffs.growth import Growth, Step
 from collab_env.studies.payoffs.players import DEFAULT_EPISODES, seat_notes
@@ -82,6 +83,7 @@ class Growing:
         mixture, steps = np.eye(len(self.strategies))[0], list[Step]()
         audits: list[AuditResult] = []  # the first is of honest play
         while not steps or steps[-1].added:
+            self.runner.progress.part(f"Step {len(steps)} of at most {self.grow}")
             self.table.extend(list(self.strategies.values()), self._seconds_each)
             mixture, model = self._solve(np.append(mixture, np.zeros(len(self.strategies) - len(mixture))))
             shares, profile = dict(zip(self.strategies, mixture.tolist(), strict=True)), self._mixed(mixture)
@@ -102,6 +104,7 @@ class Growing:
                 Step(
                     mixture=shares,
                     regret=found.honest.regret,
+                    regret_se=found.honest.regret_se,
                     response=lead.name,
                     agent=lead.agents[0],
                     gain=gain,
@@ -111,6 +114,7 @@ class Growing:
                     left_out=found.needs(self.budget),
                 )
             )
+        self.runner.progress.part("The final mixture")
         growth, regret_change = self._growth(
             steps, "limit" if response else "nothing-new" if pays else "no-gain", honest
         )
@@ -140,6 +144,7 @@ class Growing:
             growth=growth,
             notes=[
                 *self._audit_notes(audits, len(steps)),
+                *unexplained_proofs((step.verdict, step.gain) for step in steps),
                 *self._notes(),
                 *seat_notes(game, self.players),
                 *penalty_notes(game),
@@ -272,7 +277,8 @@ class Growing:
     def _notes(self) -> list[str]:
         notes = [
             "Gains and welfare are measured in the real game, on worlds that played no part in the table. Each "
-            "interval holds by itself at 95%.",
+            "interval holds by itself at 95%. The last step's regret and the final mixture's are of different worlds, "
+            "so they differ by chance.",
             "This is the symmetric equilibrium that best responses led to from honest play. There may be others, and a "
             "strategy that no search found may still pay.",
         ]

@@ -17,6 +17,7 @@ class Step(Record):
 
     mixture: dict[str, float]
     regret: float  # per agent, when all draw from the mixture
+    regret_se: float | None = None
     response: str  # the best deviation found
     agent: int = 0  # who plays it
     gain: Estimate  # its gain over drawing from the mixture, on fresh worlds
@@ -39,7 +40,8 @@ class Growth(Record):
 
     def headline(self, tolerance: float, random_seats: bool = False) -> str:
         last, count = self.steps[-1], sum(step.added is not None for step in self.steps)
-        gains = f"{last.response}, gains {figure(last.gain.mean)}" + f" for agent_{last.agent}" * random_seats
+        gains = f"{last.response}, {'loses' if last.gain.mean < 0 else 'gains'} {figure(abs(last.gain.mean))}"
+        gains += f" for agent_{last.agent}" * random_seats
         ending = {
             "no-gain": f"No deviation tried gains more than the tolerance of {figure(tolerance)} there."
             if last.verdict == "none-found"
@@ -64,9 +66,10 @@ class Growth(Record):
 
     def tables(self) -> list[Table]:
         steps = [
-            {"step": number, "mixture": mixture_name(step.mixture), "regret": step.regret, "response": step.response}
+            {"step": number, "mixture": mixture_name(step.mixture), "regret": step.regret}
+            | {"regret_se": step.regret_se, "response": step.response}
             | step.gain.columns("gain")
-            | {"verdict": step.verdict, "added": "yes" if step.added == step.response else step.added or "no"}
+            | {"verdict": step.verdict, "added_as": step.added}
             for number, step in enumerate(self.steps)
         ]
         shares = [{"strategy": name, "share": share} for name, share in self.steps[-1].mixture.items()]
@@ -111,4 +114,5 @@ def mixture_name(mixture: dict[str, float]) -> str:
 
 def _welfare(name: str, summary: Any, lead: Estimate | None) -> dict[str, Any]:
     leads = lead.columns("lead") if lead else dict.fromkeys(["lead", "lead_low", "lead_high"])
-    return {"play": name, **{column: getattr(summary, column) for column in COLUMNS}, **leads}
+    columns = dict.fromkeys(["regret", "regret_se", *COLUMNS])
+    return {"play": name, **{column: getattr(summary, column) for column in columns}, **leads}
