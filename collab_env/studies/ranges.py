@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from collab_env.stats.support import Support
 
 Agents = Sequence[int] | None  # None is everyone
 ROUNDING = 1e-12  # of a sum, for each step and each unit of its size
+
+_utilities: WeakKeyDictionary[Game, dict[tuple, Support]] = WeakKeyDictionary()  # an audit asks at every decision
 
 
 def regret_support(game: Game, agents: Agents = None) -> Support:
@@ -28,8 +31,11 @@ def penalty_support(game: Game, agents: Agents = None, cap: float = math.inf, sk
 
 
 def utility_support(game: Game, agents: Agents = None, cap: float = math.inf, skipped: float = 0) -> Support:
-    cost = Support(0, _mean(game.limits.cost, agents))
-    return -(regret_support(game, agents) + penalty_support(game, agents, cap, skipped) + cost)
+    known, key = _utilities.setdefault(game, {}), (None if agents is None else tuple(agents), cap, skipped)
+    if key not in known:
+        cost = Support(0, _mean(game.limits.cost, agents))
+        known[key] = -(regret_support(game, agents) + penalty_support(game, agents, cap, skipped) + cost)
+    return known[key]
 
 
 def change_support(game: Game, agents: Agents, before: Sequence[Player], after: Sequence[Player]) -> Support:
