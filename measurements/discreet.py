@@ -18,11 +18,11 @@ from collab_env.core.policy import Action, Observation, Policy
 from collab_env.core.registry import make_game
 from collab_env.learning.players import make_profile
 from collab_env.recommender.state import FEATURES, SHIFT
-from measurements.design import FRESH_SEED, TUNING_SEED, gain_of, saved, show
+from measurements.design import FRESH_SEED, TUNING_SEED, saved, show
 from measurements.robust import ATTACKS, OBEDIENT_ATTACKS, Attack, estimate, regrets
 
 MEDIATORS = ("robust", "discreet")
-LIARS, RIDERS, FINALISTS = 10, 20, 2
+FINALISTS = 2
 SMALLER = {"n_agents": 40, "n_arms": 8, "dim": 4, "horizon": 400}
 
 
@@ -48,6 +48,10 @@ class Shirker(Policy):
         return {"arm": np.where(shirks, favourite, told), "report": report}
 
 
+FREE_RIDERS = {name: name for name in ("habit-0.12", "habit-0.2", "mirror")}
+SHIRKERS = {str(policy): policy for policy in (Shirker(0.02, 30), Shirker(0.1, 10))}
+
+
 def worst(candidates: Mapping[str, Any], effect: Callable[[Any, int, int], np.ndarray], few: int, many: int) -> str:
     """`effect` gives one figure for each of so many worlds of a seed."""
     leaders = sorted(candidates, key=lambda name: -effect(candidates[name], few, TUNING_SEED).mean())[:FINALISTS]
@@ -67,40 +71,56 @@ def against_honest(play: Callable[[Any, int, int], np.ndarray]) -> Callable[[Any
     return change
 
 
-def harm(game: Game) -> str:
+def harm(game: Game, liars: int = 10) -> str:
     def others_regret(attack: Attack | None, episodes: int, seed: int) -> np.ndarray:
-        return regrets(game, episodes, attack, LIARS, seed)[:, LIARS:].mean(axis=1)
+        return regrets(game, episodes, attack, liars, seed)[:, liars:].mean(axis=1)
 
     library = {name: Attack(name) for name in ("understate", "overstate", "noisy-features", "bloc-reorder")}
     return worst(library | ATTACKS | OBEDIENT_ATTACKS, against_honest(others_regret), 8, 48)
 
 
-def free_riding(game: Game) -> str:
-    """Several agents deviate at once, which gives as many figures for the price of one."""
+def gains(game: Game) -> Callable[[Any, int, int], np.ndarray]:
+    """A tenth of the agents deviate at once, which gives as many figures for the price of one."""
+    riders = game.settings.n_agents // 10
 
     def utility(policy: Any, episodes: int, seed: int) -> np.ndarray:
-        engine = game.engine(make_profile(game, policy and dict.fromkeys(range(RIDERS), policy)), episodes)
+        engine = game.engine(make_profile(game, policy and dict.fromkeys(range(riders), policy)), episodes)
         engine.reset(seed, np.arange(episodes))
         engine.advance()
-        return -engine.totals().regret[:, :RIDERS].mean(axis=1)
+        return -engine.totals().regret[:, :riders].mean(axis=1)
 
-    shirkers = {str(policy): policy for policy in (Shirker(0.02, 30), Shirker(0.1, 10))}
-    return worst(
-        {name: name for name in ("habit-0.12", "habit-0.2", "mirror")} | shirkers, against_honest(utility), 16, 80
-    )
+    return against_honest(utility)
+
+
+def show_paper(name: str, ratings: str | None) -> None:
+    game = make_game("recommender-paper", name)
+    others = [(game.variant(horizon=10_000), 8), (make_game("recommender-separated", name), 200)]
+    others += [(make_game("recommender-movielens", name, ratings=ratings), 24)] if ratings else []
+    show(name, "honest", *(estimate(regrets(*case, seed=FRESH_SEED).mean(axis=1)) for case in [(game, 80), *others]))
+    show(name, "harm", harm(game), "free-riding", worst(FREE_RIDERS | SHIRKERS, gains(game), 16, 80))
+
+
+def show_shirkers() -> None:
+    """The scripted free-riders barely change an agent's pulls under `discreet`, so these are measured as well."""
+    gain = gains(make_game("recommender-paper", "discreet"))
+    show("discreet", *(f"{label}: {estimate(gain(policy, 80, FRESH_SEED))}" for label, policy in SHIRKERS.items()))
+
+
+def show_smaller(name: str, folder: Path) -> None:
+    options = {"agent": 0, "seed": FRESH_SEED, "budget": 0.015, "search_budget": 0.12, **SMALLER}
+    found = saved(folder / name, collab_env.audit, "recommender-paper", name, **options).found_policies
+    game = make_game("recommender-paper", name, **SMALLER)
+    show(name, "smaller", estimate(regrets(game, 400, seed=FRESH_SEED + 1).mean(axis=1)), "harm", harm(game, 2))
+    gain = gains(game)
+    for label, policy in (FREE_RIDERS | SHIRKERS | found).items():
+        show("", label, estimate(gain(policy, 400, FRESH_SEED + 1)))
 
 
 def main(folder: Path, ratings: str | None) -> None:
     for name in MEDIATORS:
-        game = make_game("recommender-paper", name)
-        others = [(game.variant(horizon=10_000), 8), (make_game("recommender-separated", name), 200)]
-        others += [(make_game("recommender-movielens", name, ratings=ratings), 24)] if ratings else []
-        honest = [regrets(*case, seed=FRESH_SEED).mean(axis=1) for case in [(game, 80), *others]]
-        show(name, "honest", *map(estimate, honest))
-        show(name, "harm", harm(game), "free-riding", free_riding(game))
-        options = {"agent": 0, "seed": FRESH_SEED, "budget": 0.015, "search_budget": 0.12, **SMALLER}
-        audit = saved(folder / name, collab_env.audit, "recommender-paper", name, **options)
-        show(name, "audit", f"{audit.honest.regret:.2f}", gain_of(audit), audit.estimate.name, audit.verdict)
+        show_paper(name, ratings)
+        show_smaller(name, folder)
+    show_shirkers()
 
 
 if __name__ == "__main__":

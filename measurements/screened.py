@@ -30,10 +30,10 @@ class Case(NamedTuple):
 
 CASES = {
     "small": Case("linear-small", 0.75, 6000),
-    "small-pair": Case("linear-small", 0.15, 2000, coalition=2),
-    "other": Case("linear-small", 0.15, 4000, settings={"n_agents": 6, "dim": 3, "n_arms": 8, "horizon": 100}),
-    "dilemma": Case("linear-dilemma", 0.1, 12_000),
-    "dilemma-pair": Case("linear-dilemma", 0.04, 4000, coalition=2),
+    "small-pair": Case("linear-small", 0.1, 2000, coalition=2),
+    "other": Case("linear-small", 0.05, 2000, settings={"n_agents": 6, "dim": 3, "n_arms": 8, "horizon": 100}),
+    "dilemma": Case("linear-dilemma", 0.06, 8000),
+    "dilemma-pair": Case("linear-dilemma", 0.02, 2000, coalition=2),
 }
 
 
