@@ -1,4 +1,4 @@
-"""Repeat the figures in docs/findings/screened.md: python -m measurements.screened FOLDER [CASE ...]
+"""Repeat the figures in docs/findings/screened.md: python -m measurements.screened FOLDER
 
 Each audit is saved in the folder, and one that is already there is not run again.
 """
@@ -32,8 +32,6 @@ CASES = {
     "small": Case("linear-small", 0.75, 6000),
     "small-pair": Case("linear-small", 0.1, 2000, coalition=2),
     "other": Case("linear-small", 0.05, 2000, settings={"n_agents": 6, "dim": 3, "n_arms": 8, "horizon": 100}),
-    "dilemma": Case("linear-dilemma", 0.06, 8000),
-    "dilemma-pair": Case("linear-dilemma", 0.02, 2000, coalition=2),
 }
 
 
@@ -49,10 +47,8 @@ def losses(game: Game, policies: Any, episodes: int) -> tuple[np.ndarray, np.nda
 
 
 def written_against(game: Game) -> dict[str, Any]:
-    """A deviator for each mechanism, or with fixed arms the scripted ones that do best."""
+    """A deviator for each mechanism."""
     noise_var, ridge, dim = game.settings.noise_var, game.settings.ridge, game.settings.dim
-    if game.settings.arms == "fixed":
-        return {name: name for name in ("bonus-0.5-running", "obedient-after-4-rounds+colluding")}
     return {"Bayesian": Bayesian(noise_var, ridge, 0.5, dim + 1), "Scout": Scout(noise_var, 0.5, 0.7)}
 
 
@@ -74,6 +70,13 @@ def compare(folder: Path, label: str) -> None:
             show("", deviation, estimate((regret + penalty - sum(deviant))[:, : case.coalition].mean(axis=1), ".3f"))
 
 
+def dilemma() -> None:
+    """With fixed arms a scripted free-rider already gains more than any known deviation does under `scored`."""
+    game = make_game("linear-dilemma", "screened")
+    honest, deviant = (losses(game, policies, 6000) for policies in (None, {0: "greedy-running+mimic"}))
+    show("dilemma", "regret", estimate(honest[0].mean(axis=1)), "gain", estimate((sum(honest) - sum(deviant))[:, 0]))
+
+
 def grow(folder: Path) -> None:
     options = {"seed": FRESH_SEED, "grow": 3, "budget": 0.15}
     growth = saved(folder / "grown", collab_env.payoffs, "linear-small", "screened", **options).growth
@@ -83,7 +86,8 @@ def grow(folder: Path) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("cases", nargs="*", help=f"any of {', '.join(CASES)} and grow (default: all)")
-    arguments = parser.parse_args()
-    for chosen in arguments.cases or [*CASES, "grow"]:
-        grow(arguments.folder) if chosen == "grow" else compare(arguments.folder, chosen)
+    folder = parser.parse_args().folder
+    for label in CASES:
+        compare(folder, label)
+    grow(folder)
+    dilemma()

@@ -25,7 +25,7 @@ LISTING = Listing(
             f"{_HOME}.scored:Scored", "Less exploring, and zero-sum wagers on whose report predicts best"
         ),
         "screened": Shipped(
-            f"{_HOME}.screened:Screened", "Fines for implausible reports, and bounded wagers where exploring is dear"
+            f"{_HOME}.screened:Screened", "For fresh arms: little exploring, and fines for implausible reports"
         ),
         "none": Shipped(f"{_HOME}.protocol:LinearMechanism", "Sharing with no penalty"),
     },

@@ -11,7 +11,6 @@ from collab_env.core.interfaces import flat_interface
 from collab_env.core.registry import make_game
 from collab_env.errors import InputError
 from collab_env.linear import LinearMechanism, LinearStrategy
-from collab_env.linear.mechanisms.duels import duel_losses, whiten
 from collab_env.linear.mechanisms.screened import Screened, less_others_median
 from measurements.scored_attacks import Scout
 from tests.linear.test_scored import NOISE_VAR, PRIOR_VAR, gain, play
@@ -28,19 +27,17 @@ def test_each_agent_is_compared_with_the_median_of_the_others(n_agents, seed, ti
     np.testing.assert_allclose(less_others_median(values[None, :, None])[0, :, 0], expected, atol=1e-12)
 
 
-@pytest.mark.parametrize(
-    ("arms", "scale", "growth"), [("fresh", 0.03, (1 + 1.4**4) ** 0.5), ("fixed", 0.25, 1 + 1.4**4)]
-)
-def test_an_episode_follows_the_documented_rule(arms, scale, growth):
-    mechanism = Screened(threshold=1.5, most_fine=0.5, most_wager=1)  # so that every limit is met
+@pytest.mark.parametrize(("arms", "scale"), [("fresh", 0.03), ("fixed", 0.25)])
+def test_an_episode_follows_the_documented_rule(arms, scale):
+    mechanism = Screened(threshold=1.5, most_fine=0.5)  # so that fines occur, and meet their limit
     env = linear_bandit_v0.parallel_env(scenario="linear-small", mechanism=mechanism, arms=arms, horizon=60)
     observations, _ = env.reset(seed=3)
-    sacrifice, widest, past, fines, wagered = np.zeros((4, 4)), 0.0, np.zeros((4, 4)), set(), False
+    widest, past, fines = 0.0, np.zeros((4, 4)), set()
     while env.agents:
         seen = observations["agent_0"]
         design, round_design, arm = seen["design"], seen["round_design"], int(seen["prescribed_arm"])
         posterior, expected = design + (NOISE_VAR / PRIOR_VAR - 1) * np.eye(4), np.zeros(4)
-        has_grown = np.linalg.det(design + 4 * round_design) >= growth * np.linalg.det(design)
+        has_grown = np.linalg.det(design + 4 * round_design) >= np.sqrt(1 + 1.4**4) * np.linalg.det(design)
         assert (seen["phase"] == 2) == (has_grown or seen["time"][0] == 60)
         if seen["phase"] == 1:
             radius = scale * (np.sqrt(NOISE_VAR * (np.linalg.slogdet(design)[1] + 4 * np.log(60 * 4))) + 1)
@@ -51,7 +48,6 @@ def test_an_episode_follows_the_documented_rule(arms, scale, growth):
                 (solved * seen["arms"]).sum(1),
             )
             assert arm == np.argmax(values + np.sqrt(radius**2 * variances + excess * (solved**2).sum(1)))
-            sacrifice += (values.max() - values[arm]) * np.outer(seen["arms"][arm], seen["arms"][arm]) / variances[arm]
             widest = max(widest, np.sqrt(NOISE_VAR * variances[arm]))
         else:
             fresh = np.array([own["own_results"] for own in observations.values()]) - past
@@ -63,31 +59,10 @@ def test_an_episode_follows_the_documented_rule(arms, scale, growth):
                 )
                 expected[agent] = min(10 * widest * (np.maximum(z - 1.5 * (1 - 0.375 * h), 0) ** 2).sum(), 0.5)
             fines |= set(np.digitize(expected, [1e-9, 0.5]))
-            if arms == "fixed":
-                stakes = np.minimum(np.diag(directions.T @ sacrifice @ directions) * 2 * (1 + 1 / (3 * h)) / h, 0.5)
-                _, y, z = whiten(
-                    (posterior + round_design)[None], round_design[None], past[None], fresh[None], NOISE_VAR
-                )
-                for agent, rival in zip(*np.nonzero(1 - np.eye(4)), strict=True):
-                    referees = np.delete(z[0], [agent, rival], 0)
-                    own, other = (y[0, [agent, rival]] - referees.mean(0)) ** 2 / 2
-                    lost = np.clip(stakes * (own - other), -1, 1) @ (np.ptp(referees, axis=0) <= 2 * np.sqrt(6))
-                    expected[agent], wagered = expected[agent] + lost / 3, wagered or abs(lost) > 0.01
-            past, sacrifice, widest = past + fresh, np.zeros((4, 4)), 0.0
+            past, widest = past + fresh, 0.0
         observations, *_, infos = env.step({agent: {"arm": arm, "report": np.zeros(4)} for agent in env.agents})
         np.testing.assert_allclose([info["penalty"] for info in infos.values()], expected, atol=1e-6)
     assert fines == {0, 1, 2}
-    assert wagered == (arms == "fixed")
-
-
-@examples(20)
-@given(st.integers(3, 12), st.integers(0, 1000))
-def test_limited_duels_stay_within_the_limit_and_balance(n_agents, seed):
-    forecasts, targets = np.random.default_rng(seed).normal(size=(2, 5, n_agents, 2))
-    losses = duel_losses(1e6 * forecasts, targets, np.array([1.0, 3.0]))
-    assert (abs(losses) <= [1, 3]).all()
-    assert abs(losses).max() > 1
-    np.testing.assert_allclose(losses.sum(axis=1), 0, atol=1e-12)
 
 
 @pytest.mark.parametrize(
@@ -112,11 +87,11 @@ def test_the_principal_never_pays_and_payments_are_bounded_in_awkward_games(sett
     )
     assert np.isfinite(totals.regret).all()
     assert (totals.rounds <= game.limits.payments[0]).all()
-    assert (abs(totals.penalty).max(axis=1) <= totals.rounds * (10 + 100 * game.settings.dim)).all()
-    assert (totals.penalty.sum(axis=1) >= -1e-9).all()
+    assert (totals.penalty.max(axis=1) <= 10 * totals.rounds).all()
+    assert (totals.penalty >= 0).all()
 
 
-def test_with_fresh_arms_nobody_is_paid_and_honest_agents_pay_under_a_hundredth_of_their_regret():
+def test_honest_agents_pay_under_a_hundredth_of_their_regret():
     assert make_game("linear-small", "screened").payment_range == (0, 10)
     totals = play("linear-small", "screened", n=2000)
     assert 0 < totals.penalty.mean() < 0.01 * totals.regret.mean()
@@ -136,7 +111,7 @@ def test_a_careful_deviator_still_gains():
     assert mean > 4 * error
 
 
-@pytest.mark.parametrize("bad", [{"fine": -1}, {"threshold": 0}, {"most_wager": np.inf}])
+@pytest.mark.parametrize("bad", [{"fine": -1}, {"threshold": 0}, {"most_fine": np.inf}])
 def test_bad_parameters_are_refused(bad):
     with pytest.raises(InputError, match=f"Screened's {next(iter(bad))}"):
         Screened(**bad)

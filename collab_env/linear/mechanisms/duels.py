@@ -22,24 +22,26 @@ class Forecasts(NamedTuple):
     targets: np.ndarray  # (n, M, d)
 
 
+def diagonalise(precision: np.ndarray, round_design: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(n, d, d) directions, one per column, that turn `precision` into I and ΔV into a diagonal of (n, 1, d) shares."""
+    root = np.linalg.inv(np.linalg.cholesky(precision)).swapaxes(1, 2)
+    shares, rotation = np.linalg.eigh(root.swapaxes(1, 2) @ round_design @ root)
+    return root @ rotation, shares[:, None]
+
+
 def whiten(
     precision: np.ndarray, round_design: np.ndarray, past: np.ndarray, fresh: np.ndarray, noise_var: float
 ) -> Forecasts:
     """`precision` is σ² over an obedient agent's posterior variance; `past` and `fresh` are each agent's B and ΔB."""
     others = past.shape[1] - 1
-    root = np.linalg.inv(np.linalg.cholesky(precision)).swapaxes(1, 2)
-    shares, rotation = np.linalg.eigh(root.swapaxes(1, 2) @ round_design @ root)
-    directions, shares = root @ rotation, shares[:, None]  # they turn precision into I, and ΔV into diag(shares)
+    directions, shares = diagonalise(precision, round_design)
     scale = np.where(shares > MIN_SHARE, noise_var * shares * (shares + 1 / others), np.inf) ** -0.5
     past, fresh = past @ directions, fresh @ directions
     return Forecasts(directions, scale * shares * (past + fresh), scale * (fresh - others * shares * past))
 
 
-def duel_losses(forecasts: np.ndarray, targets: np.ndarray, most: np.ndarray | None = None) -> np.ndarray:
-    """(n, M, d) each agent's log loss less its opponent's, averaged over its duels. It sums to zero over agents.
-
-    No duel is won or lost by more than `most`.
-    """
+def duel_losses(forecasts: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """(n, M, d) each agent's log loss less its opponent's, averaged over its duels. It sums to zero over agents."""
     n_agents = forecasts.shape[1]
     order = np.argsort(targets, axis=1)
     ranked, ranks = np.take_along_axis(targets, order, axis=1), np.argsort(order, axis=1)
@@ -52,8 +54,6 @@ def duel_losses(forecasts: np.ndarray, targets: np.ndarray, most: np.ndarray | N
         opponents = np.roll(forecasts, -distance, axis=1)
         # ½(forecast − median)² − ½(opponent − median)², factored so that large terms never cancel
         lost = (forecasts - opponents) * (forecasts + opponents - low - high) / 2 * (high - low <= tolerance)
-        if most is not None:
-            lost = np.clip(lost, -most, most)
         losses += lost
         n_duels += 1
         if 2 * distance != n_agents:  # or else the opponent's own row has already counted this duel

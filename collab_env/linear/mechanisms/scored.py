@@ -69,6 +69,38 @@ def _prescribe(view: LinearState, memory: Row) -> None:
     prescribe_by(view, memory, view.estimate)
 
 
+def prescribing_memory(settings: LinearSettings, radius_scale: float, prior_var: float) -> dict[str, Any]:
+    """The arrays that `prescribe_by` works on."""
+    untried_radius = UNTRIED_OPTIMISM * radius_scale * math.sqrt(settings.ridge * prior_var)
+    return {
+        "untried_radius": untried_radius if settings.radius is None else 0.0,
+        "sacrifice": np.zeros((settings.dim, settings.dim)),  # Σ gap·xxᵀ/width² over the arms prescribed so far
+        # In units of σ², the variance of a unit arm's mean under the prior, or after one pull if that is more.
+        "most_variance": max(prior_var / settings.assumed_noise_var, 1.0),
+        "widest": 0.0,  # of this round's arms
+        "features": np.zeros(settings.dim),  # scratch
+        "solved": np.zeros(settings.dim),  # scratch
+    }
+
+
+def posterior_precision(round: Round, prior_var: float) -> np.ndarray:
+    """V + ΔV with the prior's ridge in place of λ. Scoring the ridge estimate itself would reward rescaling it."""
+    settings, design = round.settings, round.design + round.round_design
+    rounding = 1e-12 * np.trace(design, axis1=1, axis2=2)[:, None, None]  # keeps the result positive definite
+    prior_ridge = np.maximum(settings.assumed_noise_var / prior_var, rounding)
+    return design + (prior_ridge - settings.ridge) * np.eye(settings.dim)
+
+
+def check_parameters(mechanism: LinearMechanism) -> None:
+    for name, value in vars(mechanism).items():
+        least = 0 if name.endswith(("stake", "fine")) else 1 / MAX_PARAMETER
+        if not (isinstance(value, int | float | np.number) and least <= value <= MAX_PARAMETER):
+            raise InputError(
+                f"{type(mechanism).__name__}'s {name} must be a number from {least:g} to {MAX_PARAMETER:g}, "
+                f"not {value!r}."
+            )
+
+
 @dataclass(frozen=True)
 class Scored(LinearMechanism):
     """Pairs of agents wager on whose report better predicts the rest's data. Stakes follow the cost of exploring.
@@ -93,28 +125,15 @@ class Scored(LinearMechanism):
     prescribe = compiled(_prescribe)
 
     def __post_init__(self) -> None:
-        for name, value in vars(self).items():
-            least = 0 if name.endswith(("stake", "fine")) else 1 / MAX_PARAMETER
-            if not (isinstance(value, int | float | np.number) and least <= value <= MAX_PARAMETER):
-                raise InputError(
-                    f"{type(self).__name__}'s {name} must be a number from {least:g} to {MAX_PARAMETER:g}, "
-                    f"not {value!r}."
-                )
+        check_parameters(self)
 
     def radius_scale_for(self, settings: LinearSettings) -> float:
         return self.fresh_radius_scale if settings.arms == "fresh" else self.radius_scale
 
     def memory(self, settings: LinearSettings) -> Mapping[str, Any]:
-        untried_radius = UNTRIED_OPTIMISM * self.radius_scale_for(settings) * math.sqrt(settings.ridge * self.prior_var)
         return {
-            "untried_radius": untried_radius if settings.radius is None else 0.0,
+            **prescribing_memory(settings, self.radius_scale_for(settings), self.prior_var),
             "contributions": np.zeros((settings.n_agents, settings.dim)),  # each agent's part of B
-            "sacrifice": np.zeros((settings.dim, settings.dim)),  # Σ gap·xxᵀ/width² over the arms prescribed so far
-            # In units of σ², the variance of a unit arm's mean under the prior, or after one pull if that is more.
-            "most_variance": max(self.prior_var / settings.assumed_noise_var, 1.0),
-            "widest": 0.0,  # of this round's arms
-            "features": np.zeros(settings.dim),  # scratch
-            "solved": np.zeros(settings.dim),  # scratch
         }
 
     def penalties(self, round: Round, memory: Any) -> np.ndarray:
@@ -122,7 +141,11 @@ class Scored(LinearMechanism):
             return np.zeros(round.reports.shape[:2])
         noise_var = round.settings.assumed_noise_var
         directions, forecasts, targets = whiten(
-            self._precision(round), round.round_design, memory.contributions, round.recovered, noise_var
+            posterior_precision(round, self.prior_var),
+            round.round_design,
+            memory.contributions,
+            round.recovered,
+            noise_var,
         )
         stakes = self.stake * (directions * (memory.sacrifice @ directions)).sum(axis=1)
         stakes += self.base_stake * math.sqrt(noise_var) * memory.widest[:, None]
@@ -135,10 +158,3 @@ class Scored(LinearMechanism):
 
     def _wagers(self, settings: LinearSettings) -> bool:
         return settings.n_agents >= MIN_AGENTS and self.stake + self.base_stake > 0
-
-    def _precision(self, round: Round) -> np.ndarray:
-        """V + ΔV with the prior's ridge in place of λ. Scoring the ridge estimate itself would reward rescaling it."""
-        settings, design = round.settings, round.design + round.round_design
-        rounding = 1e-12 * np.trace(design, axis1=1, axis2=2)[:, None, None]  # keeps the result positive definite
-        prior_ridge = np.maximum(settings.assumed_noise_var / self.prior_var, rounding)
-        return design + (prior_ridge - settings.ridge) * np.eye(settings.dim)
