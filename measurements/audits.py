@@ -32,10 +32,10 @@ COLUMNS = (
 
 def limits(scenario: str, mechanism: str) -> dict[str, Any]:
     """With these, the whole table takes hours and not a day."""
+    is_brief = scenario.startswith("federated") or mechanism == "discreet"
     if scenario not in LARGE:
-        return {"estimate_budget": 0.03}
-    is_brief = scenario.startswith("federated") or mechanism in ("screened", "discreet")
-    return {"search": "scripted", "estimate_budget": 0.02, "budget": 0.05 if is_brief else 1}
+        return {"estimate_budget": 0.03, "budget": 0.15 if is_brief else 1}
+    return {"search": "scripted", "estimate_budget": 0.02, "budget": 0.03 if is_brief or mechanism == "screened" else 1}
 
 
 def row(scenario: str, mechanism: str, ratings: str | None, **options: Any) -> str:
