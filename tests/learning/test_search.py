@@ -148,7 +148,7 @@ def test_a_start_that_looked_safe_moves_past_a_rare_fine():
         return np.array([values(strategy, count) for strategy in strategies])
 
     found = game.honest.replace(bonus=0.3, after_pulls=40)
-    refined = refinement.timed(found, game, openings, lambda strategy: values(strategy, 8), 128)
+    refined = refinement.timed(found, game, openings, lambda strategy: values(strategy, 8), 1024)
     assert refined.bonus == 0
     assert 50 < refined.after_pulls < 60
 
