@@ -5,7 +5,6 @@ Its regressions are refitted at geometric intervals, so most arrivals cost only 
 
 import math
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -24,7 +23,7 @@ from collab_env.core.compiled.linalg import (
 )
 from collab_env.core.compiled.views import Row
 from collab_env.core.mechanism import compiled
-from collab_env.errors import InputError
+from collab_env.recommender.mechanisms.parameters import check_parameters
 from collab_env.recommender.mechanisms.protocol import Mediator
 from collab_env.recommender.mechanisms.robust import LEAST_NOISE_VAR, LEAST_SLACK
 from collab_env.recommender.settings import RecommenderSettings
@@ -50,9 +49,7 @@ class Discreet(Mediator):
     caveats = ("Discreet's bounds only mark the arm that it recommends. They are not bounds on the arms' means.",)
 
     def __post_init__(self) -> None:
-        for name, value in vars(self).items():
-            if not (isinstance(value, Real) and 1e-3 <= float(value) <= 1e3):
-                raise InputError(f"Discreet's {name} must be a number from 0.001 to 1000, not {value!r}.")
+        check_parameters(self, "Discreet")
 
     def memory(self, settings: RecommenderSettings) -> dict[str, Any]:
         noise_var = max(settings.noise_var + settings.report_noise_var, LEAST_NOISE_VAR)

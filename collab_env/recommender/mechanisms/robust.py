@@ -7,7 +7,6 @@ number of agents.
 
 import math
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -17,7 +16,7 @@ from collab_env.core.compiled.lanes import runs
 from collab_env.core.compiled.linalg import add_outer, add_scaled, cholesky, dot, fill, invert_factored, solve_factored
 from collab_env.core.compiled.views import Row
 from collab_env.core.mechanism import compiled
-from collab_env.errors import InputError
+from collab_env.recommender.mechanisms.parameters import check_parameters
 from collab_env.recommender.mechanisms.protocol import Mediator
 from collab_env.recommender.mechanisms.ridge import add_reports, empty_fits, packed, predict, predict_all
 from collab_env.recommender.settings import RecommenderSettings
@@ -40,9 +39,7 @@ class Robust(Mediator):
     surprise: float = 2.0  # a mean is discounted until it lies within this many standard errors of the others' view
 
     def __post_init__(self) -> None:
-        for name, value in vars(self).items():
-            if not (isinstance(value, Real) and 1e-3 <= float(value) <= 1e3):
-                raise InputError(f"The robust mediator's {name} must be a number from 0.001 to 1000, not {value!r}.")
+        check_parameters(self, "The robust mediator")
 
     def memory(self, settings: RecommenderSettings) -> dict[str, Any]:
         noise_var = max(settings.noise_var + settings.report_noise_var, LEAST_NOISE_VAR)
