@@ -63,6 +63,7 @@ CASES = {
     "monpen-small": Case("linear-small", "monpen", worlds=40_000),
     "scored-small": Case("linear-small", "scored", worlds=20_000),
     "scored-dilemma": Case("linear-dilemma", "scored", worlds=10_000),
+    "screened-small": Case("linear-small", "screened", worlds=20_000),
     "monpen-synthetic": Case("linear-synthetic", "monpen", worlds=400, is_large=True),
     "robust-paper": Case(unscripted, None, worlds=600, is_large=True),
 }
@@ -116,7 +117,7 @@ def row(name: str, seeds: list[int], by_ppo: bool) -> str:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=list(CASES))
-    parser.add_argument("--seeds", type=int, nargs="+", default=range(201, 206))
+    parser.add_argument("--seeds", type=int, nargs="+", default=range(601, 606))
     parser.add_argument("--ppo", action="store_true")
     options = parser.parse_args()
     print(f"| Case | Best known gain | Found with each seed | Standard error | CPU seconds |\n{'|---' * 5}|")

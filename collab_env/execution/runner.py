@@ -201,7 +201,11 @@ def split(request: Episodes, cost: float, runs: int = 1) -> list[Episodes]:
     if request.steps_in_python:
         amortising = step_overhead(request.game, request.profile) / PYTHON_OVERHEAD_SHARE
         n_bytes, seconds, fewest = PYTHON_CHUNK_BYTES, min(max(seconds, amortising), PYTHON_CHUNK_SECONDS), 1
-    largest = max(1, min(CHUNK_WORLDS, n_bytes // (runs * request.game.world_bytes), int(seconds / cost)))
-    n_chunks = max(math.ceil(count / largest), fewest)
-    edges = [count * i // n_chunks for i in range(n_chunks + 1)]
-    return [dataclasses.replace(request, worlds=request.worlds[a:b]) for a, b in pairwise(edges)]
+    largest = min(CHUNK_WORLDS, n_bytes // (runs * request.game.world_bytes), seconds / cost)
+    return [dataclasses.replace(request, worlds=request.worlds[rows]) for rows in even_parts(count, largest, fewest)]
+
+
+def even_parts(count: int, largest: float, fewest: int = 1) -> list[slice]:
+    """Rows in parts of about one size."""
+    n_parts = max(math.ceil(count / max(1, int(largest))), fewest)
+    return [slice(*ends) for ends in pairwise(count * number // n_parts for number in range(n_parts + 1))]

@@ -50,9 +50,10 @@ class Tournament:
         return objective(problem, engine)
 
 
-def objective(problem: Problem, engine: Engine) -> np.ndarray:
-    """What the deviators have achieved in each of an engine's worlds."""
-    utility = engine.totals().utility.T
+def objective(problem: Problem, engine: Engine, is_pardoned: bool = False) -> np.ndarray:
+    """What the deviators have achieved in each of an engine's worlds, perhaps with no regard to penalties."""
+    totals = engine.totals()
+    utility = (totals.utility + totals.penalty if is_pardoned else totals.utility).T
     means = [sum(utility[list(group)], np.zeros(engine.n_worlds)) / max(len(group), 1) for group in problem.groups]
     return problem.value(np.column_stack(means))
 

@@ -51,6 +51,7 @@ class Found:
     policy: Player
     curve: Curve
     saved: SavedPolicy  # the policy with the problem it was found for, ready for `save(folder)`
+    seconds: float  # nominal: the part of its allowance that the search used
 
 
 class _Checkpoint(NamedTuple):
@@ -214,7 +215,8 @@ class Search:
     def found(self) -> Found:
         work, values = [item.work for item in self._checkpoints], [item.gains.mean() for item in self._checkpoints]
         curve = Curve(name=self.method, unit="episodes", work=work, value=values)
-        return Found(self.method, self._best, curve, SavedPolicy.of(self._best, self.problem, self.method))
+        saved, episodes = SavedPolicy.of(self._best, self.problem, self.method), self._latest[0]
+        return Found(self.method, self._best, curve, saved, (episodes + len(work) * len(self._worlds)) * self.cost)
 
     def _learner(self, honest_regret: float) -> Iterator[tuple[float, Player]]:
         if self.method == "plan":

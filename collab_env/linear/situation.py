@@ -12,6 +12,7 @@ PRIOR_VAR = 1 / 3  # of a component that is uniform on [−1, 1]
 TINY = 1e-12
 SWEEPS = 4
 GRID_STEPS = (0.1, 0.25, 0.5, 1)
+BOX = "what it learns from the components of θ* lying within ±1"
 
 
 def _toward(place: str, **options: Any) -> Any:
@@ -27,14 +28,18 @@ class LinearSituation(Situation):
 
     @classmethod
     def memory(cls, game: Any) -> dict[str, Any]:
-        names = ("last_report", "last_public", "all_lies")
-        return super().memory(game) | {name: np.zeros(game.report_size) for name in names}
+        names, dim = ("last_report", "last_public", "all_lies", "reported_results"), game.report_size
+        return (
+            super().memory(game) | {name: np.zeros(dim) for name in names} | {"reported_design": np.zeros((dim, dim))}
+        )
 
     def remember(self, reports: np.ndarray) -> None:
         super().remember(reports)
         self.store("last_report", self._truth + reports)
         self.store("last_public", self["estimate"])
         self.store("all_lies", self["all_lies"] + _times(self._pooled, reports))
+        self.store("reported_design", self["own_design"])
+        self.store("reported_results", self["own_results"])
 
     @classmethod
     def moves(cls, game: Any) -> dict[str, Move]:
@@ -72,6 +77,11 @@ class LinearSituation(Situation):
     def expected(self) -> np.ndarray:
         return _times(self._inverse, self["results"] + _times(self["round_design"], self._posterior_mean)) - self._truth
 
+    @_toward("the report of an obedient agent whose new rewards were as lucky as its own")
+    def disguised(self) -> np.ndarray:
+        pulled, earned = self["own_design"] - self["reported_design"], self["own_results"] - self["reported_results"]
+        return self.expected() + _times(self._inverse, earned - _times(pulled, self._posterior_mean))
+
     @_toward("what an obedient agent would likely report")
     def mimic(self) -> np.ndarray:
         return _times(self._inverse, self["results"] - _times(self["design"], self._truth))
@@ -100,9 +110,13 @@ class LinearSituation(Situation):
     def unshrunk(self) -> np.ndarray:
         return self._posterior_mean - self._truth
 
-    @move(REPORTING, "adds {} times what it learns from the components of θ* lying within ±1", is_target=True)
+    @move(REPORTING, f"adds {{}} times {BOX}", is_target=True)
     def bounded(self) -> np.ndarray:
-        return _mean_in_box(self._own_design / self._sd**2, self._own_results / self._sd**2) - self._posterior_mean
+        return self._box_shift
+
+    @move(REPORTING, f"changes its new results by {{}} times {BOX}", is_target=True)
+    def bounded_results(self) -> np.ndarray:
+        return _times(self._inverse, _times(self["round_design"], self._box_shift))
 
     @move(REPORTING, "takes back {} times the sum of its earlier lies", is_target=True)
     def undo(self) -> np.ndarray:
@@ -222,6 +236,10 @@ class LinearSituation(Situation):
     def posterior(self) -> np.ndarray:
         return _times(self["arms"], self._posterior_mean) - self.honest_scores
 
+    @move(PULLING, f"changes the arms' scores by {{}} times {BOX}", is_target=True)
+    def bounded_scores(self) -> np.ndarray:
+        return _times(self["arms"], self._box_shift)
+
     @move(PULLING, "adds {} of its own standard errors to each arm's score")
     def doubt(self) -> np.ndarray:
         return self._sd * np.sqrt(np.maximum(_dot(self["arms"] @ self._covariance, self["arms"]), 0))
@@ -280,6 +298,10 @@ class LinearSituation(Situation):
     @cached_property
     def _posterior_mean(self) -> np.ndarray:
         return _times(self._covariance, self._own_results)
+
+    @cached_property
+    def _box_shift(self) -> np.ndarray:
+        return _mean_in_box(self._own_design / self._sd**2, self._own_results / self._sd**2) - self._posterior_mean
 
     def _unit(self, direction: np.ndarray) -> np.ndarray:
         """One standard error of the estimate."""

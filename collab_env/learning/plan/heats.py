@@ -32,6 +32,7 @@ class Heat:
     numbers: np.ndarray  # of each row's rule
     worlds: np.ndarray
     until: int = NEVER
+    is_pardoned: bool = False  # whether the objective leaves out the penalties
 
     @classmethod
     def of(cls, problem: Problem, seed: int, book: Rulebook, worlds: range, until: int = NEVER) -> "Heat":
@@ -65,7 +66,7 @@ class Heat:
         while True:
             engine.advance(moved, self.until)
             if not (moved := np.flatnonzero(engine.state["status"] == ASKING)).size:
-                return objective(problem, engine)
+                return objective(problem, engine, self.is_pardoned)
             if game.has_rounds and (is_pulling := engine.state["phase"][moved] == PULL).any():
                 moved = moved[is_pulling]  # so that the worlds' rounds are settled in few, large batches
             slots, agents = engine.asked(moved)

@@ -16,6 +16,7 @@ from collab_env.learning.plan.proposals import Proposer
 from collab_env.learning.plan.racing import HONEST, SHRINK, STAGES, Entrant, Standings
 from collab_env.learning.plan.rulebook import player_of
 from collab_env.learning.plan.rules import Rule
+from collab_env.learning.plan.tempting import smuggled, temptation
 from collab_env.learning.plan.track import FEWEST_WORLDS, Track
 from collab_env.learning.refinement import OPENING, risks_fines, rough_start, safe_start
 
@@ -23,6 +24,7 @@ GENERATIONS, FEWEST_EPISODES = 13, 400  # after the first, and in each
 # Shares of the work: for the strategies that it starts from, the first generation, and the last race
 STARTS, FIRST, FINAL = 0.03, 0.2, 0.22
 TIMING = 0.35  # the share for choosing when to start deviating, where episodes are too dear to show rare fines
+SMUGGLING = 0.12  # the share for hiding the most tempting cheat, where the penalties deter it
 MOST_STEPS = 40  # of the evolution strategy, in each direction
 EPISODES_PER_START = 16
 LINES = 4  # of descent that are kept at first. Fewer are kept as the work goes on
@@ -75,8 +77,14 @@ class Planner:
         has_crowd, rest = self._care() > 1 and self.track.call_crowd(), 1 - STARTS - FIRST - FINAL - TIMING * is_timed
         least = max(FEWEST_EPISODES * self.cost, 2 * STAGES * self.track.overhead)
         generations = int(np.clip(rest * seconds / least, 1, GENERATIONS))
+        most_care, is_faint = max(most / episodes, 1), self._care() > 1 and generations == GENERATIONS
+        if is_faint and (tempted := temptation(self.track, proposer, plain, self.standings.gains, STARTS * seconds)):
+            work, rest = min(self._care(), most_care) * SMUGGLING * seconds, rest - SMUGGLING
+            found = smuggled(tempted, proposer, plain, work * 3 / 4)
+            self.standings.race(found, work / 4, LINES)
+            self.standings.champions += found
         for number in range(1, generations + 1):
-            care, work = min(self._care(), max(most / episodes, 1)), rest * seconds / generations
+            care, work = min(self._care(), most_care), rest * seconds / generations
             if number in SAMPLED_BEFORE:  # liars meet penalties that honest agents do not
                 proposer.show(self.track.sample([leader.rule for leader in self.standings.leaders])[0])
             if has_crowd and number == 1:
@@ -155,5 +163,6 @@ class Planner:
         self.standings.prune(seconds / 16, is_final=False)
         starts = np.geomspace(1, max(self.vocabulary.game.settings.horizon // OPENING, 2), DELAYS * with_delays)
         delayed = [Entrant(self._proposer.delayed(self._proposer.prompt(self.best), start)) for start in starts]
-        self.standings.race(self.standings.champions[-MOST_CHAMPIONS:] + delayed, seconds * 7 / 8, 1)
+        champions = list(dict.fromkeys(reversed(self.standings.champions)))[:MOST_CHAMPIONS]
+        self.standings.race(champions + delayed, seconds * 7 / 8, 1)
         self.standings.prune(seconds / 16, is_final=True)

@@ -15,7 +15,7 @@ from collab_env.learning.plan.rules import KNOB, Condition, Rule, Term, Vocabula
 MOST_TERMS, LARGEST_FAMILY = 12, 50
 WAITS = ("after_pulls", "after_rounds")  # the knobs by which a scripted strategy starts late
 RANGES = {"report": (1, math.inf), **{f"cycle_{period}": (0, period - 1) for period in PERIODS}}
-LADDER = (-0.3, -0.1, -0.03, 0.01, 0.03, 0.1, 0.3, 1.5)
+LADDER = (-0.3, -0.1, -0.03, 0.01, 0.03, 0.1, 0.3, 0.6, 1.5)
 
 
 class Proposer(Parts):
@@ -76,7 +76,26 @@ class Proposer(Parts):
         return rules
 
     def pulling_otherwise(self, rule: Rule) -> Rule:
+        """With one more move on the arm, which is mostly made when one of its others is."""
+        if (pulls := [term for term in rule if self.vocabulary.kind(term) == PULLING]) and self.happens(0.7):
+            return (*rule, replace(self.term(PULLING, 0), when=self.pick(pulls).when))
         return (*rule, self.term(PULLING)) if self.families[PULLING] else rule
+
+    def with_openings(self, rule: Rule) -> list[Rule]:
+        """The rule with each way to make the first pulls, which matter most and are cheap to ask for.
+
+        A way uses all that the agent knows, and perhaps a step from there. It starts at once, or after a short wait.
+        """
+        last = math.ceil(math.sqrt(self.vocabulary.game.settings.horizon))
+        ways = [self.restricted(term, Condition("pull", None, last)) for (term,) in self.ways_to_pull()]
+        places = [term for term in ways if self.vocabulary.moves[term.move].is_target]
+        steps: list[Rule] = [(), *((term,) for term in ways if term not in places)]
+        return [self.delayed((*rule, *places, *step), wait) for step in steps for wait in (0, math.sqrt(last) + 1)]
+
+    def split(self, rule: Rule) -> tuple[Rule, Rule]:
+        """Its way of pulling, and its way of reporting."""
+        pulling = tuple(term for term in rule if self._is_pull(term) or term.move in WAITS)
+        return pulling, tuple(term for term in rule if term not in pulling)
 
     def fresh(self, rule: Rule) -> Rule:
         """The rule's way of pulling, with another way of reporting, which may start from the same place."""

@@ -25,8 +25,9 @@ class Entrant:
 class Standings:
     """New rules race against the leaders: all in a few worlds, and the best of them in more."""
 
-    def __init__(self, track: Track, proposer: Proposer) -> None:
+    def __init__(self, track: Track, proposer: Proposer, is_pardoned: bool = False) -> None:
         self.track, self._proposer = track, proposer
+        self.is_pardoned = is_pardoned  # whether its races leave out the penalties
         self.leaders = [Entrant(HONEST)]
         self.champions: list[Entrant] = []  # those who have led, and will meet in the last race
         self.leads: dict[Rule, np.ndarray] = {}  # over the best leader, in each world that a rule has raced in
@@ -116,7 +117,7 @@ class Standings:
 
     def _play(self, rules: list[Rule], seconds: float, depth: float = 1) -> None:
         rules = list(dict.fromkeys([self.best, *rules]))
-        values = self.track.values(rules, seconds, depth)
+        values = self.track.values(rules, seconds, depth, self.is_pardoned)
         self._last_worlds = values.shape[1]
         for rule, leads in zip(rules, values - values[0], strict=True):
             self.leads[rule] = np.append(self.leads.get(rule, []), leads)

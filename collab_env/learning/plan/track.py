@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise
 
 import numpy as np
 
@@ -13,12 +12,12 @@ from collab_env.core.problem import Problem
 from collab_env.core.random import Worlds
 from collab_env.core.situation import REPORTING
 from collab_env.execution.costs import episode_cost, step_overhead, steps_in_python
-from collab_env.execution.runner import PYTHON_CHUNK_BYTES, Runner
+from collab_env.execution.runner import PYTHON_CHUNK_BYTES, Runner, even_parts
 from collab_env.learning.plan.heats import Heat, Samples, sample_reports
 from collab_env.learning.plan.rulebook import Rulebook, RulePolicy
 from collab_env.learning.plan.rules import Rule, Term, Vocabulary
 
-FEWEST_WORLDS, SAMPLE_WORLDS, CHUNK_ROWS, CHUNK_SECONDS = 2, 8, 4096, 4.0
+FEWEST_WORLDS, SAMPLE_WORLDS, CHUNK_ROWS, CHUNK_SECONDS = 2, 8, 4096, 1.0
 ASKING_SECONDS = 3e-4  # nominal, for consulting the rules of a batch once, however few rows it has
 BREEDING_SECONDS = 4e-5  # nominal, for each episode: making the rules, and playing unlike ones in one batch
 EARLY_ROUNDS = 0.2  # the share of an episode's cost that is in the rounds at its very start
@@ -70,16 +69,14 @@ class Track:
         self.problem = replace(problem, agents=(seat, *joining))
         return self.testers > 1
 
-    def values(self, rules: Sequence[Rule], seconds: float, depth: float = 1) -> np.ndarray:
+    def values(self, rules: Sequence[Rule], seconds: float, depth: float = 1, is_pardoned: bool = False) -> np.ndarray:
         """The objective, by rule and fresh world, after the first `depth` of each episode."""
         game, cost = self.problem.game, max(float(np.mean([self.cost(rule) for rule in rules])), self.usual_cost)
         cost *= depth + (1 - depth) * EARLY_ROUNDS * game.has_rounds
         n_worlds = max(FEWEST_WORLDS, round(max(seconds - depth * self.overhead, seconds / 2) / cost / len(rules)))
         heat = self._heat(rules, n_worlds, NEVER if depth == 1 else math.ceil(depth * game.n_steps))
-        most = min(CHUNK_ROWS, max(CHUNK_SECONDS, 4 * self.overhead) / cost, PYTHON_CHUNK_BYTES // game.world_bytes)
-        n_parts = math.ceil(len(heat) / max(1, int(most)))
-        edges = [len(heat) * number // n_parts for number in range(n_parts + 1)]
-        parts = [heat.part(slice(start, stop)) for start, stop in pairwise(edges)]
+        most = min(CHUNK_ROWS, max(CHUNK_SECONDS, 8 * self.overhead) / cost, PYTHON_CHUNK_BYTES // game.world_bytes)
+        parts = [replace(heat.part(rows), is_pardoned=is_pardoned) for rows in even_parts(len(heat), most)]
         return np.concatenate(list(self.runner.map(Heat.play, parts, self._in_python))).reshape(len(rules), -1)
 
     def sample(self, rules: Sequence[Rule]) -> tuple[Samples, Samples]:
