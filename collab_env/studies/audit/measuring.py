@@ -10,7 +10,7 @@ import numpy as np
 from collab_env.core.game import Game
 from collab_env.core.policy import Truthful
 from collab_env.core.problem import Problem
-from collab_env.execution.budget import BUDGET_SECONDS, rounded_up
+from collab_env.execution.budget import rounded_up
 from collab_env.stats.estimate import Estimate, finite
 from collab_env.studies.audit.allocation import FEWEST_WORLDS, FIRST_WORLDS, SEARCH_SHARE, next_count
 from collab_env.studies.audit.evidence import MEASURING, Evidence, Moments
@@ -35,10 +35,16 @@ def measuring_price(evidence: Evidence, candidate: Candidate) -> float:
 
 
 class Measuring:
-    """Spends up to `seconds` on fresh worlds, or plays exactly `episodes` of each run."""
+    """Spends up to `seconds` on fresh worlds, or plays exactly `episodes` of each run.
 
-    def __init__(self, evidence: Evidence, leader: Candidate, seconds: float, episodes: int | None) -> None:
+    `unit` is the seconds that a budget of 1 leaves for the verdict and for this work together.
+    """
+
+    def __init__(
+        self, evidence: Evidence, leader: Candidate, seconds: float, episodes: int | None, unit: float
+    ) -> None:
         self.evidence, self.leader, self.seconds, self.episodes = evidence, leader, seconds, episodes
+        self._unit = unit
         # No number of episodes measures a gain of about zero to within a tenth of itself, so it gets only a few.
         self._is_gain = evidence.moments(leader).mean > 0 and evidence.method != "none"
         self._for_leader = seconds if self._is_gain else min(seconds, SEARCH_SHARE * evidence.spent)
@@ -65,7 +71,7 @@ class Measuring:
         own, others = pairs.differences[leader].sums[:, REGRET:]
         terms = others if leader.problem.objective == "harm" else -own
         is_known = 0 < wanted < 1e15
-        budget = (self.evidence.spent + wanted * price / ESTIMATE_SHARE) / (1 - SEARCH_SHARE) / BUDGET_SECONDS
+        budget = (self.evidence.spent + wanted * price / ESTIMATE_SHARE) / (1 - SEARCH_SHARE) / self._unit
         return Measurement.of(
             values.mean(),
             *support.interval(values, ALPHA),

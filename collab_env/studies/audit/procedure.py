@@ -35,6 +35,7 @@ from collab_env.studies.audit.result import SHOWN, AuditResult
 from collab_env.studies.audit.training import train_elsewhere
 from collab_env.studies.audit.wording import names
 
+MEASURED_WITHIN = 0.75  # of the budget. Only a verdict is worth the rest of the wait
 MEASURED_RUNS = 5  # the leader, the honest run, the split's two, and the run alone
 
 
@@ -74,8 +75,8 @@ def audit(
         objective: "gain", or "harm" for the other agents' loss of utility.
         tolerance: A gain counts only if it is above this share of the honest regret.
         episodes: Play every deviation on exactly so many worlds, in place of as many as the verdict needs.
-        budget: Multiplies the most work that the audit may do.
-        search_budget: Multiplies the work of the searches that train, in place of `budget`.
+        budget: Multiplies the most work that the audit may do, that of its searches included.
+        search_budget: Gives the searches that train a budget of their own, in place of their share of `budget`.
         estimate_budget: Limits the work of measuring the leading deviation, which follows the verdict, to this budget.
         seed: The same seed gives the same numbers.
         worlds: The first of the worlds that the bounds rest on.
@@ -111,7 +112,7 @@ def audit(
 
         def decide() -> list[Candidate]:
             return (
-                _allocate(evidence, seconds, measuring, methods)
+                _allocate(evidence, seconds - trained, measuring, methods)
                 if episodes is None
                 else _play_each(evidence, episodes, seconds)
             )
@@ -119,13 +120,16 @@ def audit(
         field = make_field(problem, is_named, gather, deviations is None, seed, runner, seconds, among)
         methods, untrained = [item.name for item in found], 0
         evidence = Evidence(field, int(worlds), tolerance, episodes is None, len(methods) * (len(field.problems) - 1))
+        trained = min(sum(item.seconds for item in found), seconds / 2) if search_budget is None else 0
         contenders = decide()
         if methods and verdict_of(evidence) == "none-found":
             elsewhere, untrained = train_elsewhere(evidence, search_again, training)
             found += elsewhere
             contenders = decide() if elsewhere else contenders
         leader = _leader(evidence, contenders)
-        figures, failures = _measure(evidence, leader, min(max(seconds - evidence.spent, 0), measuring), episodes)
+        room = MEASURED_WITHIN * seconds - trained
+        left = max(room - evidence.spent, min(ASIDE_SHARE * seconds, seconds - trained - evidence.spent), 0)
+        figures, failures = _measure(Measuring(evidence, leader, min(left, measuring), episodes, room / budget))
 
     verdict, margin = verdict_of(evidence, untrained), tolerance * figures["honest"].regret
 
@@ -212,12 +216,10 @@ def _leader(evidence: Evidence, contenders: list[Candidate]) -> Candidate:
     return max(proven or contenders, key=lambda candidate: evidence.moments(candidate).mean)
 
 
-def _measure(
-    evidence: Evidence, leader: Candidate, seconds: float, episodes: int | None
-) -> tuple[dict[str, Any], list[str]]:
+def _measure(measuring: Measuring) -> tuple[dict[str, Any], list[str]]:
     """The result's figures, and a note for any that could not be had."""
+    evidence, leader, episodes = measuring.evidence, measuring.leader, measuring.episodes
     problem, failures = leader.problem, []
-    measuring = Measuring(evidence, leader, seconds, episodes)
 
     def attempt(aside: Callable[[], Any], what: str) -> Any:
         try:
