@@ -13,22 +13,29 @@ from typing import Any
 
 import collab_env
 from collab_env.linear.mechanisms.scored import Scored
+from collab_env.linear.mechanisms.screened import Screened
 
-SCENARIO, WIDTH, WIDTHS = "linear-small", "mechanism.radius_scale", [0.06, 0.12, 0.25]
-TUNING_SEED, FRESH_SEED = 201, 202  # only the second one's worlds are reported
+SCENARIO, WIDTH, WIDTHS = "linear-small", "mechanism.radius_scale", [0.03, 0.06, 0.12, 0.25]
+TUNING_SEED, LINEAR_SEED, FEDERATED_SEED = 501, 502, 202  # the first one's worlds are never reported
 FEDERATED_SIZES = {"small": {}, "other": {"n_agents": 4, "dim": 8, "horizon": 256}}
 
 
-class OneWidthScored(Scored):
-    """`scored` has a second width for arms that change at every step. Here one parameter sets both."""
-
-    treats_agents_alike = True
+class OneWidth:
+    """Our mechanisms have a second width for arms that change at every step. Here one parameter sets both."""
 
     def radius_scale_for(self, settings: Any) -> float:
         return self.radius_scale
 
 
-MECHANISMS = {"monpen": "monpen", "scored": OneWidthScored, "none": "none"}
+class OneWidthScored(OneWidth, Scored):
+    treats_agents_alike = True
+
+
+class OneWidthScreened(OneWidth, Screened):
+    treats_agents_alike = True
+
+
+MECHANISMS = {"monpen": "monpen", "scored": OneWidthScored, "screened": OneWidthScreened, "none": "none"}
 
 
 def saved(folder: Path, study: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
@@ -49,15 +56,17 @@ def show(*cells: Any) -> None:
 
 def linear(folder: Path) -> None:
     sweep = {WIDTH: WIDTHS}
-    tuned = saved(folder / "frontier", collab_env.benchmark, SCENARIO, MECHANISMS, sweep=sweep, seed=TUNING_SEED)
+    tuned = saved(
+        folder / "frontier", collab_env.benchmark, SCENARIO, MECHANISMS, sweep=sweep, seed=TUNING_SEED, budget=0.2
+    )
     rows = []
     for name in MECHANISMS:
         points = [point for point in tuned.frontiers[0].points if point.mechanism == name]
         rows.append((name, min(points, key=lambda point: sum(point.place)).parameters[WIDTH]))
     for name, width in [*rows, ("monpen", 1)]:
-        study = partial(saved, scenario=SCENARIO, mechanism=MECHANISMS[name], seed=FRESH_SEED, **{WIDTH: width})
-        audit = study(folder / f"{name}-{width}-audit", collab_env.audit, budget=0.05, search_budget=0.75)
-        growth = study(folder / f"{name}-{width}", collab_env.payoffs, grow=3, budget=0.15).growth
+        study = partial(saved, scenario=SCENARIO, mechanism=MECHANISMS[name], seed=LINEAR_SEED, **{WIDTH: width})
+        audit = study(folder / f"{name}-{width}-audit", collab_env.audit, budget=0.04, search_budget=0.75)
+        growth = study(folder / f"{name}-{width}", collab_env.payoffs, grow=3, budget=0.08).growth
         share, regret = audit.estimate.gain / growth.honest.regret, f"{growth.honest.regret:.2f}"
         show(f"`{name}`", width, regret, gain_of(audit), f"{share:.0%}", f"{growth.final.regret:.2f}", growth.stopped)
 
@@ -66,7 +75,7 @@ def federated(folder: Path) -> None:
     for size, settings in FEDERATED_SIZES.items():
         for name in "frugal", "critical-price":
             study = partial(saved, folder / f"{name}-{size}", collab_env.audit, "federated-small", name, **settings)
-            audit = study(seed=FRESH_SEED, budget=0.04, search_budget=0.25)
+            audit = study(seed=FEDERATED_SEED, budget=0.04, search_budget=0.25)
             figures = audit.honest.regret, audit.honest.cost, min(item.gain for item in audit.joining)
             show(size, f"`{name}`", *(f"{value:.2f}" for value in figures), gain_of(audit), audit.estimate.name)
 
