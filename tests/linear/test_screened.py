@@ -1,5 +1,7 @@
 """The screened mechanism, against a literal transcription of its rule and against wild reports."""
 
+from statistics import median_high, median_low
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -23,8 +25,20 @@ WILD = LinearStrategy(explore=1, noise=1e4, steer=1, collude=1)
 @given(st.integers(2, 9), st.integers(0, 1000), st.booleans())
 def test_each_agent_is_compared_with_the_median_of_the_others(n_agents, seed, ties):
     values = np.random.default_rng(seed).normal(size=n_agents).round(0 if ties else 9)
-    expected = [values[agent] - np.median(np.delete(values, agent)) for agent in range(n_agents)]
+    others = [np.delete(values, agent) for agent in range(n_agents)]
+    expected = values - np.clip(values, [*map(median_low, others)], [*map(median_high, others)])
     np.testing.assert_allclose(less_others_median(values[None, :, None])[0, :, 0], expected, atol=1e-12)
+
+
+@pytest.mark.parametrize("n_agents", [3, 4, 5])
+def test_one_wild_liar_does_not_get_the_honest_agents_fined(n_agents):
+    game = make_game("linear-small", "screened", n_agents=n_agents, horizon=64)
+    engine = game.engine([LinearStrategy(bias=50), *[game.honest] * (n_agents - 1)], 50)
+    engine.reset(0, range(50))
+    engine.advance()
+    liar, *honest = engine.totals().penalty.mean(axis=0)
+    assert liar > 50
+    assert max(honest) < 0.02 * liar
 
 
 @pytest.mark.parametrize(("arms", "scale"), [("fresh", 0.03), ("fixed", 0.25)])

@@ -85,10 +85,13 @@ class Screened(LinearMechanism):
 
 
 def less_others_median(values: np.ndarray) -> np.ndarray:
-    """(n, M, d) each agent's value less the median of the other agents'."""
+    """(n, M, d) each agent's value less the median of the other agents'.
+
+    An even number of others have a range of medians, and the nearest counts, so that one liar cannot drag it away.
+    """
     ranked, others = np.sort(values, axis=1), values.shape[1] - 1
     middles = [
         np.where(values <= ranked[:, [middle]], ranked[:, [middle + 1]], ranked[:, [middle]])
         for middle in ((others - 1) // 2, others // 2)
     ]
-    return values - (middles[0] + middles[1]) / 2
+    return values - np.clip(values, *middles)
