@@ -51,7 +51,7 @@ class Found:
     policy: Player
     curve: Curve
     saved: SavedPolicy  # the policy with the problem it was found for, ready for `save(folder)`
-    seconds: float  # nominal: the part of its allowance that the search used
+    seconds: float  # nominal, for all of the search's work
 
 
 class _Checkpoint(NamedTuple):
@@ -138,6 +138,7 @@ class Search:
         self.method, self.problem, self.seed, self.runner = method, replace(problem, game=game), seed, runner
         self.cost = episode_cost(game, problem.deviating(game.library()[game.free_rider]))
         self.interface: Flat | None = None
+        self._planner: Any = None
         if method == "ppo":
             require_rl("A search with PPO")
         if method == "ppo" and interface != STEERING:
@@ -215,8 +216,9 @@ class Search:
     def found(self) -> Found:
         work, values = [item.work for item in self._checkpoints], [item.gains.mean() for item in self._checkpoints]
         curve = Curve(name=self.method, unit="episodes", work=work, value=values)
-        saved, episodes = SavedPolicy.of(self._best, self.problem, self.method), self._latest[0]
-        return Found(self.method, self._best, curve, saved, (episodes + len(work) * len(self._worlds)) * self.cost)
+        trained = max(self._latest[0] * self.cost, self._planner.track.spent if self._planner else 0)
+        saved, checked = SavedPolicy.of(self._best, self.problem, self.method), len(work) * len(self._worlds)
+        return Found(self.method, self._best, curve, saved, trained + checked * self.cost)
 
     def _learner(self, honest_regret: float) -> Iterator[tuple[float, Player]]:
         if self.method == "plan":

@@ -71,15 +71,15 @@ class Planner:
             )
             self.standings.race(self.standings.champions, STARTS * seconds, LINES)
         self._breed(FIRST * seconds, 1, 0, with_dear=False)
-        yield STARTS + FIRST, player_of(self.vocabulary, self.best)
+        yield (done := STARTS + FIRST), player_of(self.vocabulary, self.best)
 
         # The first generation has had its chance to find what pays in one seat only.
-        has_crowd, rest = self._care() > 1 and self.track.call_crowd(), 1 - STARTS - FIRST - FINAL - TIMING * is_timed
+        has_crowd, rest = self._care() > 1 and self.track.call_crowd(), 1 - done - FINAL - TIMING * is_timed
         least = max(FEWEST_EPISODES * self.cost, 2 * STAGES * self.track.overhead)
         generations = int(np.clip(rest * seconds / least, 1, GENERATIONS))
         most_care, is_faint = max(most / episodes, 1), self._care() > 1 and generations == GENERATIONS
         if is_faint and (tempted := temptation(self.track, proposer, plain, self.standings.gains, STARTS * seconds)):
-            work, rest = min(self._care(), most_care) * SMUGGLING * seconds, rest - SMUGGLING
+            work, done, rest = min(self._care(), most_care) * SMUGGLING * seconds, done + SMUGGLING, rest - SMUGGLING
             found = smuggled(tempted, proposer, plain, work * 3 / 4)
             self.standings.race(found, work / 4, LINES)
             self.standings.champions += found
@@ -92,7 +92,7 @@ class Planner:
             else:
                 self._breed(work, care, number / generations, with_dear=number % DEAR_EVERY == 0)
             self.standings.champions.append(self.standings.leaders[0])
-            yield STARTS + FIRST + rest * number / generations, player_of(self.vocabulary, self.best)
+            yield done + rest * number / generations, player_of(self.vocabulary, self.best)
         if is_timed:
             self._choose_start(self.best, TIMING * seconds * 2 / 3)
         self._finish(care * FINAL * seconds, with_delays=not is_timed)

@@ -31,6 +31,7 @@ class Track:
         moves = self.vocabulary.moves.items()
         idle = next(name for name, move in moves if move.kind == REPORTING and move.last_pull)
         self._watchful: Rule = (Term(idle, 0.0),)  # it is asked for every report, and changes none
+        self.spent = 0.0  # nominal seconds, in races
         self._costs: dict[tuple[int, int], float] = {}
         self._next_world = int(Worlds.TRAIN) + (1 << 40)
         self._in_python = steps_in_python(problem.game, problem.deviating(problem.game.honest))
@@ -75,6 +76,7 @@ class Track:
         cost *= depth + (1 - depth) * EARLY_ROUNDS * game.has_rounds
         n_worlds = max(FEWEST_WORLDS, round(max(seconds - depth * self.overhead, seconds / 2) / cost / len(rules)))
         heat = self._heat(rules, n_worlds, NEVER if depth == 1 else math.ceil(depth * game.n_steps))
+        self.spent += len(heat) * cost + depth * self.overhead
         most = min(CHUNK_ROWS, max(CHUNK_SECONDS, 8 * self.overhead) / cost, PYTHON_CHUNK_BYTES // game.world_bytes)
         parts = [replace(heat.part(rows), is_pardoned=is_pardoned) for rows in even_parts(len(heat), most)]
         return np.concatenate(list(self.runner.map(Heat.play, parts, self._in_python))).reshape(len(rules), -1)

@@ -75,7 +75,7 @@ def audit(
         objective: "gain", or "harm" for the other agents' loss of utility.
         tolerance: A gain counts only if it is above this share of the honest regret.
         episodes: Play every deviation on exactly so many worlds, in place of as many as the verdict needs.
-        budget: Multiplies the most work that the audit may do, that of its searches included.
+        budget: Multiplies the most work that the audit may do, its searches in the first seat included.
         search_budget: Gives the searches that train a budget of their own, in place of their share of `budget`.
         estimate_budget: Limits the work of measuring the leading deviation, which follows the verdict, to this budget.
         seed: The same seed gives the same numbers.
