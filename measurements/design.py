@@ -16,7 +16,8 @@ from collab_env.linear.mechanisms.scored import Scored
 from collab_env.linear.mechanisms.screened import Screened
 
 SCENARIO, WIDTH, WIDTHS = "linear-small", "mechanism.radius_scale", [0.03, 0.06, 0.12, 0.25]
-TUNING_SEED, LINEAR_SEED, FEDERATED_SEED = 501, 502, 202  # the first one's worlds are never reported
+TUNING_SEED, FRESH_SEED = 201, 202  # only the second one's worlds are reported
+SWEEP_SEED, LINEAR_SEED = 501, 502  # the same, for the linear table
 FEDERATED_SIZES = {"small": {}, "other": {"n_agents": 4, "dim": 8, "horizon": 256}}
 
 
@@ -57,7 +58,7 @@ def show(*cells: Any) -> None:
 def linear(folder: Path) -> None:
     sweep = {WIDTH: WIDTHS}
     tuned = saved(
-        folder / "frontier", collab_env.benchmark, SCENARIO, MECHANISMS, sweep=sweep, seed=TUNING_SEED, budget=0.2
+        folder / "frontier", collab_env.benchmark, SCENARIO, MECHANISMS, sweep=sweep, seed=SWEEP_SEED, budget=0.2
     )
     rows = []
     for name in MECHANISMS:
@@ -75,7 +76,7 @@ def federated(folder: Path) -> None:
     for size, settings in FEDERATED_SIZES.items():
         for name in "frugal", "critical-price":
             study = partial(saved, folder / f"{name}-{size}", collab_env.audit, "federated-small", name, **settings)
-            audit = study(seed=FEDERATED_SEED, budget=0.04, search_budget=0.25)
+            audit = study(seed=FRESH_SEED, budget=0.04, search_budget=0.25)
             figures = audit.honest.regret, audit.honest.cost, min(item.gain for item in audit.joining)
             show(size, f"`{name}`", *(f"{value:.2f}" for value in figures), gain_of(audit), audit.estimate.name)
 

@@ -29,9 +29,8 @@ class Case(NamedTuple):
 
 
 CASES = {
-    "small": Case("linear-small", 0.75, 6000),
-    "small-pair": Case("linear-small", 0.1, 2000, coalition=2),
-    "other": Case("linear-small", 0.05, 2000, settings={"n_agents": 6, "dim": 3, "n_arms": 8, "horizon": 100}),
+    "small-pair": Case("linear-small", 0.25, 2000, coalition=2),
+    "other": Case("linear-small", 0.25, 6000, settings={"n_agents": 6, "dim": 3, "n_arms": 8, "horizon": 100}),
 }
 
 
@@ -56,8 +55,6 @@ def compare(folder: Path, label: str) -> None:
     case = CASES[label]
     for name in MECHANISMS:
         options = {"budget": 0.01, "search_budget": case.search_budget, "coalition": case.coalition, **case.settings}
-        if (label, name) == ("small", "screened"):
-            options = {}  # a bare audit, whose searches are longer still
         audit = saved(folder / f"{label}-{name}", collab_env.audit, case.scenario, name, seed=FRESH_SEED, **options)
         game = make_game(case.scenario, name, **case.settings)
         regret, penalty = losses(game, None, case.episodes)
@@ -77,17 +74,10 @@ def dilemma() -> None:
     show("dilemma", "regret", estimate(honest[0].mean(axis=1)), "gain", estimate((sum(honest) - sum(deviant))[:, 0]))
 
 
-def grow(folder: Path) -> None:
-    options = {"seed": FRESH_SEED, "grow": 3, "budget": 0.15}
-    growth = saved(folder / "grown", collab_env.payoffs, "linear-small", "screened", **options).growth
-    show("grown", f"{growth.honest.regret:.2f}", f"{growth.final.regret:.2f}", growth.stopped, len(growth.steps))
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     folder = parser.parse_args().folder
     for label in CASES:
         compare(folder, label)
-    grow(folder)
     dilemma()

@@ -4,6 +4,7 @@ import re
 import shlex
 import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -61,3 +62,8 @@ def test_the_readme_lists_every_page():
     assert [
         page.name for page in (ROOT / "docs").rglob("*.md") if f"({page.relative_to(ROOT).as_posix()})" not in readme
     ] == []
+
+
+@pytest.mark.parametrize("script", sorted(path.stem for path in (ROOT / "measurements").glob("*.py")))
+def test_each_script_behind_the_figures_still_loads(script):
+    assert import_module(f"measurements.{script}").__doc__

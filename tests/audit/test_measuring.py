@@ -4,6 +4,10 @@ import numpy as np
 import pytest
 
 import collab_env
+from collab_env.execution.budget import budget_seconds
+from collab_env.execution.options import Execution
+from collab_env.execution.progress import Progress
+from collab_env.execution.runner import Runner
 from collab_env.linear import LinearMechanism
 from measurements import controls
 from measurements.controls import Lottery
@@ -131,3 +135,18 @@ def test_joining_names_the_agents_who_would_rather_stay_out():
 def test_a_game_that_cannot_be_played_alone_says_nothing_of_joining():
     result = collab_env.audit(controls.SplitGame, search="scripted", episodes=5)
     assert (result.joining, result.stay_out) == (None, [])
+
+
+def test_the_searches_and_the_estimate_together_leave_a_quarter_of_the_budget_unspent():
+    class Tally(Progress):
+        seconds = 0.0
+
+        def advance(self, amount):
+            self.seconds += amount
+
+    with Runner(Execution(jobs=1)) as runner:
+        runner.progress = Tally()
+        result = collab_env.audit("linear-small", "none", n_arms=100, horizon=1024, search=["cma"], budget=0.005)
+    assert result.verdict == "profitable"
+    assert result.estimate.budget_for_precision  # so it would have used more
+    assert 0.4 < runner.progress.seconds / budget_seconds(0.005) < 0.8
