@@ -65,10 +65,12 @@ def test_a_cheat_is_found_though_its_pulls_and_its_lie_each_lose_alone():
     problem = problem_of("screened")
     with Runner(Execution(jobs=1)) as runner:
         track, proposer, plain = stage_of(problem, runner)
-        found = smuggled(temptation(track, proposer, plain, np.zeros(9), 0.5), proposer, plain, 7.0)[0].rule
+        found = smuggled(temptation(track, proposer, plain, np.zeros(9), 0.5), proposer, plain, 7.0)
     honest = outcomes(problem, (), 2000).utility[:, 0].mean()
-    whole, *parts = (
-        outcomes(problem, rule, 2000).utility[:, 0].mean() - honest for rule in (found, *proposer.split(found))
-    )
-    assert whole > 0.1
-    assert max(parts) < 0
+
+    def gain(rule):
+        return outcomes(problem, rule, 2000).utility[:, 0].mean() - honest
+
+    best = max((entrant.rule for entrant in found), key=gain)
+    assert gain(best) > 0.1
+    assert max(map(gain, proposer.split(best))) < 0

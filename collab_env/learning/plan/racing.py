@@ -25,9 +25,10 @@ class Entrant:
 class Standings:
     """New rules race against the leaders: all in a few worlds, and the best of them in more."""
 
-    def __init__(self, track: Track, proposer: Proposer, is_pardoned: bool = False) -> None:
+    def __init__(self, track: Track, proposer: Proposer, is_pardoned: bool = False, caution: float = 1) -> None:
         self.track, self._proposer = track, proposer
         self.is_pardoned = is_pardoned  # whether its races leave out the penalties
+        self._caution = caution  # the standard errors taken off a rule's lead, when most rules are dropped
         self.leaders = [Entrant(HONEST)]
         self.champions: list[Entrant] = []  # those who have led, and will meet in the last race
         self.leads: dict[Rule, np.ndarray] = {}  # over the best leader, in each world that a rule has raced in
@@ -98,14 +99,14 @@ class Standings:
 
     def _best(self, entrants: list[Entrant], count: int, lines: int) -> list[Entrant]:
         """The best few, best first, and among them the best of each of the best lines."""
-        order = sorted(entrants, key=lambda entrant: -self._score(entrant.rule))
+        order = sorted(entrants, key=lambda entrant: -self._score(entrant.rule, self._caution))
         firsts: dict[frozenset[str], Entrant] = {}
         for entrant in order:
             firsts.setdefault(entrant.line, entrant)
         chosen = set(list(dict.fromkeys([*list(firsts.values())[:lines], *order]))[:count])
         return [entrant for entrant in order if entrant in chosen]
 
-    def _score(self, rule: Rule, errors: float = 1) -> float:
+    def _score(self, rule: Rule, errors: float) -> float:
         """A rule must lead by some standard errors. It must also pay for its length, and for being slow to prove."""
         leads, best = self.leads[rule], self.best
         if not leads.any() and _length(rule) >= _length(best) and rule != best:

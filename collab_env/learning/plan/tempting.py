@@ -27,11 +27,21 @@ def temptation(
 
 def smuggled(tempted: Standings, proposer: Proposer, plain: list[Entrant], seconds: float) -> list[Entrant]:
     """Find the reports that hide the tempting pulls best, and then the pulls that those reports hide best."""
-    cheat, standings = tempted.best, Standings(tempted.track, proposer)
-    standings.leaders = [Entrant(cheat)]
-    covers = [Entrant((*cheat, Term(place)), frozenset([place])) for place in proposer.targets]
-    standings.race(covers, seconds / 3, COVERS)
-    ways = [proposer.split(entrant.rule)[0] for entrant in plain] + proposer.with_openings(cheat)
-    hidden = [Entrant(way + proposer.split(each.rule)[1], each.line) for each in standings.leaders for way in ways]
-    standings.race(hidden, seconds * 2 / 3, COVERS)
-    return standings.leaders
+
+    def best_of(entrants: list[Entrant], share: float) -> list[Entrant]:
+        # Caution would favour the rules that differ least from the leader, and these races are for the others.
+        standings = Standings(tempted.track, proposer, caution=0)
+        standings.race(entrants, share * seconds, COVERS + 1)
+        return [leader for leader in standings.leaders if leader.rule][:COVERS]
+
+    cheat = tempted.best
+    covers = [Entrant(cheat, frozenset(["truth"]))]
+    covers += [Entrant((*cheat, Term(place)), frozenset([place])) for place in proposer.targets]
+    hidden = [(proposer.split(each.rule)[1], each.line) for each in best_of(covers, 0.15)]
+    # The openings race apart, as their gains are noisy beside those of many scripts that hardly deviate.
+    races = ([proposer.split(entrant.rule)[0] for entrant in plain], 0.25), (proposer.with_openings(cheat), 0.6)
+    return [
+        winner
+        for ways, share in races
+        for winner in best_of([Entrant(way + cover, line) for cover, line in hidden for way in ways], share)
+    ]
