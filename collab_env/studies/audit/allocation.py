@@ -38,14 +38,21 @@ def next_count(count: int, needed: float, seen: int) -> float:
 class Allocation:
     """`measuring_price` is that of measuring a candidate once it is proven. The search steers that work too.
 
+    Past `patience` seconds, it goes on only toward an ending that is within reach.
+
     `favourite` names what training found. It has won on far more worlds than are played here, so it leads until
     another is clearly better.
     """
 
     def __init__(
-        self, evidence: Evidence, seconds: float, measuring_price: Callable[[Candidate], float], favourite: str = ""
+        self,
+        evidence: Evidence,
+        seconds: float,
+        patience: float,
+        measuring_price: Callable[[Candidate], float],
+        favourite: str = "",
     ) -> None:
-        self._favourite = favourite
+        self._favourite, self._patience = favourite, patience
         self.evidence, self.seconds, self._measuring_price = evidence, seconds, measuring_price
         self._effort, self._activity = 0.0, ""
         self._finalists: list[Candidate] = []
@@ -82,9 +89,11 @@ class Allocation:
             search = self.evidence.search  # the bar counts seconds of play, and the budget may charge more
             self._announce(ending.activity, ending.price * search.unchanged.cost / search.charge_per_world([]))
             ending.step()
-        else:  # look again, since the means have moved, and further if some seats have not been reached
+        elif (
+            before < self._patience
+        ):  # look again, since the means have moved, and further if some seats have not been reached
             is_unreached = not all(map(self.evidence.has_played, undecided))
-            self._search(self._effort + is_unreached * min(self._effort, self.left / SHRINK))
+            self._search(self._effort + is_unreached * min(self._effort, (self._patience - before) / SHRINK))
         return self.evidence.spent > before
 
     def _search(self, effort: float) -> None:

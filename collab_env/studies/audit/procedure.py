@@ -35,7 +35,7 @@ from collab_env.studies.audit.result import SHOWN, AuditResult
 from collab_env.studies.audit.training import train_elsewhere
 from collab_env.studies.audit.wording import names
 
-MEASURED_WITHIN = 0.75  # of the budget. Only a verdict is worth the rest of the wait
+PATIENCE = 0.75  # of the budget. Only a verdict that is within reach is worth the rest of the wait
 MEASURED_RUNS = 5  # the leader, the honest run, the split's two, and the run alone
 
 
@@ -112,7 +112,7 @@ def audit(
 
         def decide() -> list[Candidate]:
             return (
-                _allocate(evidence, seconds - trained, measuring, methods)
+                _allocate(evidence, seconds - trained, room, measuring, methods)
                 if episodes is None
                 else _play_each(evidence, episodes, seconds)
             )
@@ -121,13 +121,13 @@ def audit(
         methods, untrained = [item.name for item in found], 0
         evidence = Evidence(field, int(worlds), tolerance, episodes is None, len(methods) * (len(field.problems) - 1))
         trained = min(sum(item.seconds for item in found), seconds / 2) if search_budget is None else 0
+        room = PATIENCE * seconds - trained
         contenders = decide()
         if methods and verdict_of(evidence) == "none-found":
             elsewhere, untrained = train_elsewhere(evidence, search_again, training)
             found += elsewhere
             contenders = decide() if elsewhere else contenders
         leader = _leader(evidence, contenders)
-        room = MEASURED_WITHIN * seconds - trained
         left = max(room - evidence.spent, min(ASIDE_SHARE * seconds, seconds - trained - evidence.spent), 0)
         figures, failures = _measure(Measuring(evidence, leader, min(left, measuring), episodes, room / budget))
 
@@ -184,11 +184,13 @@ def check_audit_size(problem: Problem, players: Sequence[Any], episodes: int | N
     refuse_overrun("This audit", (episodes or FEWEST_WORLDS) * (sum(costs) + MEASURED_RUNS * costs[0]), budget)
 
 
-def _allocate(evidence: Evidence, seconds: float, measuring: float, methods: list[str]) -> list[Candidate]:
+def _allocate(
+    evidence: Evidence, seconds: float, patience: float, measuring: float, methods: list[str]
+) -> list[Candidate]:
     def price(candidate: Candidate) -> float:
         return min(measuring_price(evidence, candidate), measuring)
 
-    allocation = Allocation(evidence, (1 - ASIDE_SHARE) * seconds, price, methods[-1] if methods else "")
+    allocation = Allocation(evidence, (1 - ASIDE_SHARE) * seconds, patience, price, methods[-1] if methods else "")
     allocation.run()
     return allocation.contenders()
 
