@@ -7,9 +7,19 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from benchmarks import command_rows, cost_rows, federated_rows, growth_rows, pettingzoo_rows, simulate_rows, study_rows
+from benchmarks import (
+    audit_rows,
+    command_rows,
+    cost_rows,
+    federated_rows,
+    growth_rows,
+    pettingzoo_rows,
+    simulate_rows,
+    study_rows,
+)
 from benchmarks.synthetic_ratings import write_ratings
 from benchmarks.timing import Row, print_table
+from collab_env.core.catalog import SCENARIOS
 
 PARTS = ("simulate", "pettingzoo", "learning", "jobs", "searches", "studies", "costs", "growth", "commands")
 
@@ -24,7 +34,8 @@ def learning_rows():
 
 def main():
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--only", nargs="+", choices=(*PARTS, "audits"), default=PARTS)
+    parser.add_argument("--scenario", nargs="+", choices=SCENARIOS, default=SCENARIOS, help="for the part audits")
     parser.add_argument("--ratings", type=Path, help="a ratings file (default: made-up ratings)")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name, threadpool_limits(1):
@@ -50,6 +61,8 @@ def main():
             print_table("Growth", growth_rows.COLUMNS, growth_rows.rows())
         if "commands" in options.only:
             print_table("Compilation", command_rows.COLUMNS, command_rows.rows(folder))
+        if "audits" in options.only:  # these take most of an hour
+            print_table("Bare audits", audit_rows.COLUMNS, audit_rows.rows(options.scenario, ratings))
 
 
 if __name__ == "__main__":

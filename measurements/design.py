@@ -67,7 +67,7 @@ def linear(folder: Path) -> None:
     for name, width in [*rows, ("monpen", 1)]:
         study = partial(saved, scenario=SCENARIO, mechanism=MECHANISMS[name], seed=LINEAR_SEED, **{WIDTH: width})
         audit = study(folder / f"{name}-{width}-audit", collab_env.audit, budget=0.04, search_budget=0.75)
-        growth = study(folder / f"{name}-{width}", collab_env.payoffs, grow=3, budget=0.08).growth
+        growth = study(folder / f"{name}-{width}", collab_env.payoffs, grow=3, budget=0.15).growth
         share, regret = audit.estimate.gain / growth.honest.regret, f"{growth.honest.regret:.2f}"
         show(f"`{name}`", width, regret, gain_of(audit), f"{share:.0%}", f"{growth.final.regret:.2f}", growth.stopped)
 

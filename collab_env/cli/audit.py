@@ -35,9 +35,9 @@ def audit(
     objective: Annotated[str, Parameter(help="gain, or harm to the others whatever it costs.")] = "gain",
     tolerance: Annotated[float, Parameter(help="Gains below this share of honest regret do not count.")] = 0.02,
     episodes: Annotated[int | None, Parameter(help="Fix the confirming episodes per deviation.")] = None,
-    budget: Annotated[float, Parameter(help="Multiply the default amount of work by this.")] = 1.0,
-    search_budget: Annotated[float | None, Parameter(help="The same, for just the searches that train.")] = None,
-    estimate_budget: Annotated[float | None, Parameter(help="Limit the measuring that follows the verdict.")] = None,
+    budget: Annotated[float, Parameter(help="The most work allowed. 1 is 1,200 nominal seconds of CPU.")] = 1.0,
+    search_budget: Annotated[float | None, Parameter(help="Search as an audit of this budget would.")] = None,
+    estimate_budget: Annotated[float | None, Parameter(help="The most of the budget for measuring the leader.")] = None,
     seed: Seed = 0,
     options: Common = DEFAULTS,
 ) -> None:

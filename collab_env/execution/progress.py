@@ -3,7 +3,8 @@
 import logging
 import math
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from time import monotonic
 from typing import Any, Self
 
@@ -75,6 +76,7 @@ class Progress:
         self._bar: Any = None
         self._told: set[str] = set()
         self._part: Part | None = None
+        self._remark = ""
         self._logged: set[str] = set()  # the parts, and the stages outside any, that have had a line
         self._last_line, self._next_line, self._is_skipping = "", math.inf, False
         if shown:
@@ -107,9 +109,18 @@ class Progress:
         """Begin a part of the job, which names the stages that follow. `share` is of the whole work, if it is known."""
         self._part = Part(name, share, self._part)
 
+    @contextmanager
+    def remarking(self, remark: str) -> Iterator[None]:
+        """Add some words to each stage in this block."""
+        self._remark = f", {remark}"
+        try:
+            yield
+        finally:
+            self._remark = ""
+
     def stage(self, description: str, total: float | None) -> None:
         """Begin a stage of so many nominal seconds, or of an unknown length."""
-        self._stage = Stage(description, total, self._part)
+        self._stage = Stage(description := description + self._remark, total, self._part)
         if self._bar:
             self._bar.remove_task(self._task)
             self._task = self._bar.add_task("", total=total, stage=self._stage)

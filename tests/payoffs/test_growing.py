@@ -170,3 +170,11 @@ def test_a_bare_audit_names_a_search_that_it_left_out():
     result = collab_env.audit(MY_GAME, budget=1e-5, episodes=20, jobs=1)
     assert any("plan was left out" in note for note in result.notes)
     assert "plan" not in collab_env.audit(MY_GAME, budget=0.99 * result.left_out["plan"], episodes=20, jobs=1).searches
+
+
+def test_a_limit_does_not_claim_a_gain_that_was_not_proven():
+    growth = grow(Hands, grow=1, n_agents=2).growth
+    unproven = growth.steps[-1].model_copy(update={"verdict": "inconclusive"})
+    headline = growth.model_copy(update={"steps": [growth.steps[0], unproven]}).headline(0.1)
+    assert "bounds do not settle it. Raise the budget" in headline
+    assert "Grow the table" not in headline

@@ -156,7 +156,10 @@ def _advice(result: "AuditResult") -> str:
     if result.method == "none":
         return "Payments have no bound and no finite variance, so no number of episodes would settle it."
     if result.untried and result.is_cleared(result.best):
-        return "The budget did not cover every seat. Raise it, or choose a seat with --agent."
+        return (
+            f"The budget did not cover every seat, and left {result.untried:,} deviations untried. Raise it, or choose "
+            "a seat with --agent."
+        )
     if result.episodes_to_settle is None:
         return "Beside what one episode could cost, the margin is too small for any feasible run to settle."
     return f"About {result.episodes_to_settle:,} episodes of each deviation would likely settle it."

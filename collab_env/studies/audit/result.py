@@ -158,7 +158,9 @@ class AuditResult(Result):
         ]
         tables = [
             Table("leading", f"{title}, with the bounds behind the verdict", [*map(self._row, leading)]),
-            Table("estimate", "The leading deviation on fresh worlds, with 95% intervals", measured),
+            Table(
+                "estimate", "The leading deviation on fresh worlds, with the 95% bounds that are informative", measured
+            ),
             Table("joining", "The gain from taking part, over learning alone", joining, shown=False),
             Table("deviations", "Every deviation tried", every, shown=False),
             trace_table(self.traces),

@@ -25,9 +25,10 @@ def train_elsewhere(
     ]
     affordable, everything = waiting[: int(FURTHER_WORK * max(budget, 1) / LEAST_WORK)], []
     share = max(budget * min(FURTHER_WORK / max(len(affordable), 1), 1), LEAST_BUDGET)
-    for number, problem in affordable:
+    for position, (number, problem) in enumerate(affordable, 1):
         where = f"seat-{problem.agents[0]}" if problem.coalition == 1 else f"coalition-{number}"
-        found = [_renamed(item, where) for item in search(problem, share)]
+        with evidence.search.runner.progress.remarking(f"in further seat {position} of {len(affordable)}"):
+            found = [_renamed(item, where) for item in search(problem, share)]
         evidence.admit([Candidate(item.name, problem, item.policy) for item in found])
         everything += found
     return everything, len(waiting) - len(affordable)

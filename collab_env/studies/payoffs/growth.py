@@ -53,7 +53,10 @@ class Growth(Record):
                 if random_seats
                 else "Raise the budget."
             ),
-            "limit": f"That is not yet an equilibrium: the next best response, {gains}. Grow the table further.",
+            "limit": f"That is not yet an equilibrium: the next best response, {gains}. Grow the table further."
+            if last.verdict == "profitable"
+            else f"That may not be an equilibrium: the next best response, {gains} in the episodes played, but the "
+            "bounds do not settle it. Raise the budget.",
         }[self.stopped]
         if self.stopped == "no-gain":
             ending = " ".join([ending, *left_out_notes([last.left_out])])

@@ -65,7 +65,7 @@ class ReducedTable:
             cost = episode_cost(self.game, self._request(strategies, counts, 1).profile)
             count = len(self._worlds) if len(key) == 1 else int(min(max(seconds_each / cost, 2), len(self._worlds)))
             requests[key], seconds = self._request(strategies, counts, count), seconds + count * cost
-        self._runner.progress.stage(f"Playing {len(requests):,} new profiles", seconds)
+        self._runner.progress.stage(f"Playing the table's new profiles ({len(requests):,})", seconds)
         batch = max(1, MOST_AT_ONCE // len(self._worlds))
         for part in (list(requests)[start : start + batch] for start in range(0, len(requests), batch)):
             for key, outcomes in zip(part, self._runner.play([requests[key] for key in part]), strict=True):
