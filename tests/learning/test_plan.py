@@ -177,11 +177,11 @@ def test_a_coalition_of_any_seats_learns_to_do_harm():
 def test_an_interrupted_search_resumes(tmp_path, monkeypatch):
     played, objective = [], heats.objective
 
-    def counted(problem, engine):
+    def counted(problem, engine, *options):
         played.append(engine.n_worlds)
         if len(played) == stop_at:
             raise KeyboardInterrupt
-        return objective(problem, engine)
+        return objective(problem, engine, *options)
 
     def audit(**options):
         played.clear()
