@@ -18,6 +18,11 @@ def _along(direction: str) -> Any:
     return move(REPORTING, f"moves the results that it claims by {{}} standard errors {direction}", follows=True)
 
 
+def _toward(place: str) -> Any:
+    words = f"moves the results that it claims {{}} of the way to {place}"
+    return move(REPORTING, words, is_target=True, follows=True, weight=2)
+
+
 class FederatedSituation(Situation):
     lying_knobs = (
         "silent",
@@ -34,14 +39,19 @@ class FederatedSituation(Situation):
 
     @classmethod
     def memory(cls, game: Any) -> dict[str, Any]:
-        return super().memory(game) | {"reported_at": 0.0, "last_amount": 0.0, "last_bid": 0.0}
+        data = np.zeros((game.settings.dim, game.settings.dim + 1))  # a design, with the results as a last column
+        numbers = dict.fromkeys(("reported_at", "last_amount", "last_bid"), 0.0)
+        return super().memory(game) | numbers | dict.fromkeys(("gathered", "handed_in", "last_claim"), data)
 
     def remember(self, reports: np.ndarray) -> None:
         super().remember(reports)
-        claims = self._claims_of(reports)
+        claims, handed_in, amount = self._claims_of(reports), self._handed_in(), self._last_amount()
         self.store("reported_at", self["time"][:, 0])
-        self.store("last_amount", np.where(claims.reported, _amount(claims.designs), self["last_amount"]))
+        self.store("last_amount", amount)
         self.store("last_bid", np.where(claims.reported, claims.bids, self["last_bid"]))
+        self.store("gathered", self._gathered())
+        self.store("handed_in", handed_in)
+        self.store("last_claim", _data(claims.designs, claims.results))
 
     @classmethod
     def moves(cls, game: Any) -> dict[str, Move]:
@@ -110,10 +120,16 @@ class FederatedSituation(Situation):
         real = self._claims.real_share * _amount(self["round_design"])
         return self.entry(OVERSTATE) * ((real > TINY) / (real + TINY))[:, None]
 
-    @move(REPORTING, "stretches its real data to claim a further {} times what it last claimed", weight=2)
+    @move(
+        REPORTING, "moves the real data that it claims {} of the way to the amount last taken", is_target=True, weight=2
+    )
+    def reclaim(self) -> np.ndarray:
+        return self.no_data() + self.outdo()
+
+    @move(REPORTING, "stretches its real data to claim a further {} times the amount last taken", weight=2)
     def outdo(self) -> np.ndarray:
-        last = np.where(self["last_amount"] > 0, self["last_amount"], _amount(self["round_design"]))
-        return self.amount() * last[:, None]
+        """Before any is taken it counts as 1. Its real amount varies, so a claim near a limit would often pass it."""
+        return self.amount() * np.where(self._last_amount() > 0, self._last_amount(), 1)[:, None]
 
     @move(REPORTING, "claims a further {} pulls' worth of its new data")
     def stretch(self) -> np.ndarray:
@@ -127,15 +143,17 @@ class FederatedSituation(Situation):
     def no_rewards(self) -> np.ndarray:
         return self._results(-self._claims.results)
 
-    @move(
-        REPORTING,
-        "moves the results that it claims {} of the way to what it expected",
-        is_target=True,
-        follows=True,
-        weight=2,
-    )
+    @_toward("what it expected")
     def expected(self) -> np.ndarray:
-        return self._results(np.einsum("nij,nj->ni", self._claims.designs, self["estimate"]) - self._claims.results)
+        return self._predicted(self["estimate"])
+
+    @_toward("what the others' data predict")
+    def conform(self) -> np.ndarray:
+        return self._predicted(_estimate(self._sent))
+
+    @_toward("what the principal's data predict")
+    def confirm(self) -> np.ndarray:
+        return self._predicted(self._pooled_estimate)
 
     def component(self, position: int) -> np.ndarray:
         return self._unit(np.tile(np.eye(self.settings.dim)[position], (len(self), 1)))
@@ -147,6 +165,16 @@ class FederatedSituation(Situation):
     @_along("along its estimate")
     def outward(self) -> np.ndarray:
         return self._unit(self["estimate"])
+
+    @_along("along the principal's estimate")
+    def with_pool(self) -> np.ndarray:
+        return self._unit(self._pooled_estimate)
+
+    @_along("at right angles to the principal's estimate")
+    def across_pool(self) -> np.ndarray:
+        pooled, direction = self._pooled_estimate, self.random(REPORTING).normal(self.settings.dim)
+        overlap = (direction * pooled).sum(axis=1) / (np.square(pooled).sum(axis=1) + TINY)
+        return self._unit(direction - overlap[:, None] * pooled)
 
     @_along("where it claims to have explored least")
     def least_pulled(self) -> np.ndarray:
@@ -201,6 +229,29 @@ class FederatedSituation(Situation):
     def _news(self) -> np.ndarray:
         return self["round_results"] - np.einsum("nij,nj->ni", self["round_design"], self["estimate"])
 
+    def _gathered(self) -> np.ndarray:
+        return self["gathered"] + _data(self["round_design"], self["round_results"])
+
+    def _handed_in(self) -> np.ndarray:
+        """All its claims that were taken. It learns of each only after the report."""
+        return self["handed_in"] + self["last_taken"][..., None] * self["last_claim"]
+
+    def _last_amount(self) -> np.ndarray:
+        return np.where(self["last_taken"][:, 0] > 0, _amount(self["last_claim"][..., :-1]), self["last_amount"])
+
+    @cached_property
+    def _sent(self) -> np.ndarray:
+        """All that it has been sent, on top of the identity."""
+        return _data(self["design"], self["results"]) - self._gathered()
+
+    @cached_property
+    def _pooled_estimate(self) -> np.ndarray:
+        """The principal's, as far as the agent can tell: it holds the agent's claims, and not its real data."""
+        return _estimate(self._sent + self._handed_in())
+
+    def _predicted(self, theta: np.ndarray) -> np.ndarray:
+        return self._results(np.einsum("nij,nj->ni", self._claims.designs, theta) - self._claims.results)
+
     @cached_property
     def _axes(self) -> np.ndarray:
         return eigenvectors(self._claims.designs)
@@ -218,3 +269,11 @@ class FederatedSituation(Situation):
 
 def _amount(designs: np.ndarray) -> np.ndarray:
     return np.einsum("nii->ni", designs).mean(axis=1)
+
+
+def _data(designs: np.ndarray, results: np.ndarray) -> np.ndarray:
+    return np.concatenate([designs, results[..., None]], axis=2)
+
+
+def _estimate(data: np.ndarray) -> np.ndarray:
+    return np.linalg.solve(data[..., :-1], data[..., -1:])[..., 0]

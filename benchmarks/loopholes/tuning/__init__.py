@@ -1,7 +1,7 @@
 """The loopholes that a search may be developed against."""
 
 from benchmarks.loopholes.common import SMALL_FEDERATED, SMALL_RECOMMENDER, Gain, Loophole
-from benchmarks.loopholes.tuning.federated import BeatMeter, Meter
+from benchmarks.loopholes.tuning.federated import BeatGazette, BeatMeter, Gazette, Meter
 from benchmarks.loopholes.tuning.linear import (
     Amnesty,
     BeatAmnesty,
@@ -115,5 +115,14 @@ LOOPHOLES = [
         BeatMeter,
         "Each claim that is accepted raises the limit on the next, so overstating compounds.",
         Gain(8.19, 0.01),
+    ),
+    Loophole(
+        "Gazette",
+        "federated-small",
+        SMALL_FEDERATED,
+        Gazette,
+        BeatGazette,
+        "Surprise is paid for in every direction, and checked in only one.",
+        Gain(6.68, 0.01),
     ),
 ]
