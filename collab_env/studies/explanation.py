@@ -43,8 +43,8 @@ def steps_notes(steps: list[Step], lead: Gain, objective: str) -> list[str]:
     """`lead` is what the whole policy achieves. A part that is worth clearly more is one that the others depend on."""
     return [
         f"This part is worth {figure(step.worth)}, more than the whole {objective} of {figure(lead.gain)}: "
-        f'"{step.words}" Without it the other parts backfire, as when it only shields a liar from its own lie. So its '
-        "worth does not measure a flaw in the mechanism."
+        f'"{step.words}" Without it the other parts backfire, as when it only shields a liar from its own lie. So it '
+        "may or may not be where the mechanism's flaw lies."
         for step in steps
         if step.se is not None and lead.gain > 0 and step.worth - 2 * step.se > (lead.high or lead.gain)
     ]

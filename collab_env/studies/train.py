@@ -11,6 +11,7 @@ from collab_env.execution.budget import BUDGET_SECONDS, MAX_BUDGET, check_number
 from collab_env.execution.costs import episode_cost
 from collab_env.execution.options import Execution, execution_as_keywords
 from collab_env.execution.runner import Runner
+from collab_env.learning.plan.rulebook import RulePolicy
 from collab_env.learning.players import make_profile
 from collab_env.learning.search import STEERING, Search
 from collab_env.records import Curve
@@ -22,6 +23,7 @@ CONFIRMING_BUDGET = 0.1  # as a share of an audit's
 FEWEST_TRAINING_EPISODES = 8  # as an audit counts them: even the shortest run plays each of its checkpoints
 HURRIED_SECONDS, HURRIED_EPISODES = 1.0, 2000
 INTERRUPTED = "The run was interrupted. This is the best policy so far, tried on few worlds; `replay` tries it on more."
+UNSTEERED = "This is the rule that plan found for PPO to start from. It has no network, as none was seen to do as well."
 
 
 class TrainResult(ReplayResult):
@@ -98,7 +100,9 @@ def train(
         **{"policies": policies, "agent": agent, "coalition": coalition, "objective": objective},
         **{**confirming, **settings},
     )
-    notes = [INTERRUPTED] * interrupted + _strategy_notes(found.saved.strategy) + fields["notes"]
+    is_unsteered = search == "ppo" and isinstance(found.policy, RulePolicy) and found.policy.network is None
+    notes = [INTERRUPTED] * interrupted + [UNSTEERED] * is_unsteered + _strategy_notes(found.saved.strategy)
+    notes += fields["notes"]
     fields |= {"request": request, "curves": [found.curve], "notes": notes}
     result = TrainResult(**fields, strategy=found.saved.strategy, interrupted=interrupted)
     result.found_policies[search] = found.saved

@@ -9,6 +9,7 @@ from collab_env.execution.options import Execution
 from collab_env.execution.progress import Progress
 from collab_env.execution.runner import Runner
 from collab_env.linear import LinearMechanism
+from collab_env.studies.audit import notes
 from measurements import controls
 from measurements.controls import Lottery
 
@@ -150,3 +151,11 @@ def test_the_searches_and_the_estimate_together_leave_a_quarter_of_the_budget_un
     assert result.verdict == "profitable"
     assert result.estimate.budget_for_precision  # so it would have used more
     assert 0.4 < runner.progress.seconds / budget_seconds(0.005) < 0.8
+
+
+def test_an_estimate_that_would_settle_an_open_verdict_is_explained():
+    result = collab_env.audit("linear-small", deviations=["greedy"], episodes=20, horizon=16, jobs=1)
+    assert result.verdict == "inconclusive"
+    for margin, count in (0.1, 1), (-0.1, 0):
+        estimate = result.estimate.model_copy(update={"low": result.tolerance + margin})
+        assert len(list(notes._second_opinion(result.model_copy(update={"estimate": estimate})))) == count

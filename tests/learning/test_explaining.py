@@ -40,6 +40,17 @@ def test_so_does_every_move_toward_a_place(scenario):
         assert "away from" in back.sentence
 
 
+def test_a_place_is_told_before_the_step_from_it():
+    game = collab_env.make_game("federated-small")
+    rule = Term("news", 4.0), Term("amount", 3.0), Term("expected"), Term("no_data"), Term("bonus", 0.5)
+    parts = parts_of(game, RulePolicy(Vocabulary(game), rule))
+    for part, word, position in zip(
+        parts, ["bonus", "none", "further 3", "expected", "by 4"], [4, 3, 1, 2, 0], strict=True
+    ):
+        assert word in part.sentence
+        assert part.without.rule == rule[:position] + rule[position + 1 :]
+
+
 def test_a_part_worth_more_than_the_whole_gain_is_explained():
     steps = [Step(words=f"It does {worth}.", worth=worth, se=0.5) for worth in (4, 7.6, 102)]
     (note,) = steps_notes(steps, Gain(gain=7.4, low=6.7, high=8.1), "gain")

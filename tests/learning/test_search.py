@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import collab_env
+from benchmarks.loopholes import tuning
 from collab_env import InputError, make_game
 from collab_env.cli import main
 from collab_env.core.engine import Engine
@@ -22,6 +23,7 @@ from collab_env.learning.players import make_profile
 from collab_env.learning.saved import save_policy
 from collab_env.learning.strategy_space import strategy_at
 from collab_env.linear import LinearMechanism
+from collab_env.studies.train import UNSTEERED
 from tests.support import SMALL
 
 needs_rl = pytest.mark.skipif(not find_spec("stable_baselines3"), reason="needs the rl extra")
@@ -64,6 +66,17 @@ class PaysForHighReports(LinearMechanism):
 
     def payment_range(self, settings):
         return -20, 20
+
+
+@needs_rl
+def test_training_says_when_it_kept_the_rule_and_not_the_network(monkeypatch):
+    def ruinous(problem, rule, *_):
+        yield 1, problem.game.library()["random"]
+
+    monkeypatch.setattr("collab_env.learning.plan.steering.improve", ruinous)
+    options = {"budget": 0.03, "episodes": 20, "jobs": 1, "horizon": 32}
+    assert UNSTEERED in collab_env.train("linear-small", tuning.Novelty, search="ppo", **options).notes
+    assert UNSTEERED not in collab_env.train("linear-small", tuning.Novelty, search="plan", **options).notes
 
 
 @needs_rl

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from collab_env.core.game import Game
 from collab_env.core.policy import Player
+from collab_env.core.situation import REPORTING
 from collab_env.learning.plan.rulebook import RulePolicy
 from collab_env.learning.plan.rules import KNOB, Condition, Term, Vocabulary
 
@@ -20,12 +21,13 @@ def parts_of(game: Game, player: Any) -> list[Part]:
     """Nothing, for a policy that is neither a rule nor a scripted strategy."""
     if isinstance(player, RulePolicy):
         vocabulary, rule = player.vocabulary, player.rule
-        rests = ((*rule[:position], *rule[position + 1 :]) for position in range(len(rule)))
+        positions = sorted(range(len(rule)), key=lambda position: _stage(vocabulary, rule[position]))
         return [
             Part(
-                _sentence(vocabulary, term), RulePolicy(vocabulary, rest, network=player.network, inputs=player.inputs)
+                _sentence(vocabulary, rule[at]),
+                RulePolicy(vocabulary, (*rule[:at], *rule[at + 1 :]), network=player.network, inputs=player.inputs),
             )
-            for term, rest in zip(rule, rests, strict=True)
+            for at in positions
         ]
     if not game.runs_compiled(player):
         return []
@@ -34,6 +36,13 @@ def parts_of(game: Game, player: Any) -> list[Part]:
         Part(f"It {_turning(game, name, value)}.", player.replace(**{name: getattr(game.honest, name)}))
         for name, value in changes
     ]
+
+
+def _stage(vocabulary: Vocabulary, term: Term) -> tuple[bool, ...]:
+    """Moves on a report add up. Read one after another, they make sense only if a place precedes a step from it."""
+    if vocabulary.kind(term) != REPORTING:
+        return ()
+    return vocabulary.moves[term.move].follows, not vocabulary.moves[term.move].is_target
 
 
 def _turning(game: Game, knob: str, value: Any) -> str:

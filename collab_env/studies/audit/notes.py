@@ -21,6 +21,7 @@ def audit_notes(result: AuditResult, evidence: Evidence, methods: list[str]) -> 
     game = evidence.search.problem.game
     return [
         *_precision(result),
+        *_second_opinion(result),
         *_free_rider(result),
         *_ceiling(result),
         *_joining(result),
@@ -51,6 +52,15 @@ def _precision(result: AuditResult) -> Iterator[str]:
     if estimate and estimate.budget_for_precision:
         unlimited = ", with no estimate budget to limit it" * ("estimate_budget" in result.request)
         yield f"An estimate within ±10% would take a budget of about {estimate.budget_for_precision:g}{unlimited}."
+
+
+def _second_opinion(result: AuditResult) -> Iterator[str]:
+    estimate = result.estimate
+    if result.verdict == "inconclusive" and estimate and estimate.low is not None and estimate.low > result.tolerance:
+        yield (
+            "On fresh worlds the leading deviation's interval lies above the tolerance. The verdict does not count "
+            "that, since a second chance at a proof would raise the chance of a wrong one."
+        )
 
 
 def _free_rider(result: AuditResult) -> Iterator[str]:
