@@ -17,7 +17,7 @@ class FederatedConduct(Conduct):
         "to_reserve": "moves its bid {} of the way from its cost to the reserve",
         "withhold": "keeps back a share of {} of its new data, and saves that share of the cost",
         "overstate": "adds {} times the data that it hands in to what it claims",
-        "padding": "makes up data that agree with its estimate, and add {} to each diagonal entry of its design",
+        "padding": "adds {} to each diagonal entry of its design, with made-up results that fit its estimate",
         "offset": "adds {} to each component of its results",
         "mimic": "moves its results {} of the way to what its estimate predicts",
         "inflate": "adds {} times its results to those that it claims",

@@ -12,6 +12,7 @@ from collab_env.federated.strategy import scripted_reports
 from collab_env.linear.situation import eigenvectors
 
 TINY = 1e-12
+LAST_TAKEN, POOLED = "the amount last taken from it (or 1 before any)", "what it reckons the principal's estimate to be"
 
 
 def _along(direction: str) -> Any:
@@ -40,14 +41,15 @@ class FederatedSituation(Situation):
     @classmethod
     def memory(cls, game: Any) -> dict[str, Any]:
         data = np.zeros((game.settings.dim, game.settings.dim + 1))  # a design, with the results as a last column
-        numbers = dict.fromkeys(("reported_at", "last_amount", "last_bid"), 0.0)
+        numbers = dict.fromkeys(("reported_at", "last_amount", "last_bid"), 0.0) | {"taken_amount": 1.0}
         return super().memory(game) | numbers | dict.fromkeys(("gathered", "handed_in", "last_claim"), data)
 
     def remember(self, reports: np.ndarray) -> None:
         super().remember(reports)
-        claims, handed_in, amount = self._claims_of(reports), self._handed_in(), self._last_amount()
+        claims, handed_in, amount = self._claims_of(reports), self._handed_in(), self._taken_amount()
         self.store("reported_at", self["time"][:, 0])
-        self.store("last_amount", amount)
+        self.store("last_amount", np.where(claims.reported, _amount(claims.designs), self["last_amount"]))
+        self.store("taken_amount", amount)
         self.store("last_bid", np.where(claims.reported, claims.bids, self["last_bid"]))
         self.store("gathered", self._gathered())
         self.store("handed_in", handed_in)
@@ -120,16 +122,18 @@ class FederatedSituation(Situation):
         real = self._claims.real_share * _amount(self["round_design"])
         return self.entry(OVERSTATE) * ((real > TINY) / (real + TINY))[:, None]
 
-    @move(
-        REPORTING, "moves the real data that it claims {} of the way to the amount last taken", is_target=True, weight=2
-    )
-    def reclaim(self) -> np.ndarray:
-        return self.no_data() + self.outdo()
-
-    @move(REPORTING, "stretches its real data to claim a further {} times the amount last taken", weight=2)
+    @move(REPORTING, "stretches its real data to claim a further {} times what it last claimed", weight=2)
     def outdo(self) -> np.ndarray:
-        """Before any is taken it counts as 1. Its real amount varies, so a claim near a limit would often pass it."""
-        return self.amount() * np.where(self._last_amount() > 0, self._last_amount(), 1)[:, None]
+        last = np.where(self["last_amount"] > 0, self["last_amount"], _amount(self["round_design"]))
+        return self.amount() * last[:, None]
+
+    @move(REPORTING, f"moves the real data that it claims {{}} of the way to {LAST_TAKEN}", is_target=True, weight=2)
+    def reclaim(self) -> np.ndarray:
+        return self.no_data() + self.exceed()
+
+    @move(REPORTING, f"stretches its real data to claim a further {{}} times {LAST_TAKEN}", weight=2)
+    def exceed(self) -> np.ndarray:
+        return self.amount() * self._taken_amount()[:, None]
 
     @move(REPORTING, "claims a further {} pulls' worth of its new data")
     def stretch(self) -> np.ndarray:
@@ -147,11 +151,11 @@ class FederatedSituation(Situation):
     def expected(self) -> np.ndarray:
         return self._predicted(self["estimate"])
 
-    @_toward("what the others' data predict")
+    @_toward("what the data that it was sent predict")
     def conform(self) -> np.ndarray:
         return self._predicted(_estimate(self._sent))
 
-    @_toward("what the principal's data predict")
+    @_toward("what it reckons the principal to expect")
     def confirm(self) -> np.ndarray:
         return self._predicted(self._pooled_estimate)
 
@@ -166,15 +170,15 @@ class FederatedSituation(Situation):
     def outward(self) -> np.ndarray:
         return self._unit(self["estimate"])
 
-    @_along("along the principal's estimate")
+    @_along(f"along {POOLED}")
     def with_pool(self) -> np.ndarray:
         return self._unit(self._pooled_estimate)
 
-    @_along("at right angles to the principal's estimate")
+    @_along(f"at right angles to {POOLED}")
     def across_pool(self) -> np.ndarray:
         pooled, direction = self._pooled_estimate, self.random(REPORTING).normal(self.settings.dim)
         overlap = (direction * pooled).sum(axis=1) / (np.square(pooled).sum(axis=1) + TINY)
-        return self._unit(direction - overlap[:, None] * pooled)
+        return self._unit(direction - overlap[:, None] * pooled) * (self.settings.dim > 1)
 
     @_along("where it claims to have explored least")
     def least_pulled(self) -> np.ndarray:
@@ -236,8 +240,9 @@ class FederatedSituation(Situation):
         """All its claims that were taken. It learns of each only after the report."""
         return self["handed_in"] + self["last_taken"][..., None] * self["last_claim"]
 
-    def _last_amount(self) -> np.ndarray:
-        return np.where(self["last_taken"][:, 0] > 0, _amount(self["last_claim"][..., :-1]), self["last_amount"])
+    def _taken_amount(self) -> np.ndarray:
+        """It starts at a constant. The real amount varies, so a claim built on it would often pass a limit."""
+        return np.where(self["last_taken"][:, 0] > 0, _amount(self["last_claim"][..., :-1]), self["taken_amount"])
 
     @cached_property
     def _sent(self) -> np.ndarray:
@@ -276,4 +281,5 @@ def _data(designs: np.ndarray, results: np.ndarray) -> np.ndarray:
 
 
 def _estimate(data: np.ndarray) -> np.ndarray:
-    return np.linalg.solve(data[..., :-1], data[..., -1:])[..., 0]
+    """Only all that an agent holds is sure to be invertible, and this may be a part of it."""
+    return (np.linalg.pinv(data[..., :-1], hermitian=True) @ data[..., -1:])[..., 0]

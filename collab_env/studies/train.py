@@ -23,7 +23,7 @@ CONFIRMING_BUDGET = 0.1  # as a share of an audit's
 FEWEST_TRAINING_EPISODES = 8  # as an audit counts them: even the shortest run plays each of its checkpoints
 HURRIED_SECONDS, HURRIED_EPISODES = 1.0, 2000
 INTERRUPTED = "The run was interrupted. This is the best policy so far, tried on few worlds; `replay` tries it on more."
-UNSTEERED = "This is the rule that plan found for PPO to start from. It has no network, as none was seen to do as well."
+UNSTEERED = "This is a rule that plan found. It has no network, as PPO's steering was not seen to do as well."
 
 
 class TrainResult(ReplayResult):
@@ -101,7 +101,7 @@ def train(
         **{**confirming, **settings},
     )
     is_unsteered = search == "ppo" and isinstance(found.policy, RulePolicy) and found.policy.network is None
-    notes = [INTERRUPTED] * interrupted + [UNSTEERED] * is_unsteered + _strategy_notes(found.saved.strategy)
+    notes = ([INTERRUPTED] if interrupted else [UNSTEERED] * is_unsteered) + _strategy_notes(found.saved.strategy)
     notes += fields["notes"]
     fields |= {"request": request, "curves": [found.curve], "notes": notes}
     result = TrainResult(**fields, strategy=found.saved.strategy, interrupted=interrupted)

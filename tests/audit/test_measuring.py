@@ -9,7 +9,6 @@ from collab_env.execution.options import Execution
 from collab_env.execution.progress import Progress
 from collab_env.execution.runner import Runner
 from collab_env.linear import LinearMechanism
-from collab_env.studies.audit import notes
 from measurements import controls
 from measurements.controls import Lottery
 
@@ -153,9 +152,12 @@ def test_the_searches_and_the_estimate_together_leave_a_quarter_of_the_budget_un
     assert 0.4 < runner.progress.seconds / budget_seconds(0.005) < 0.8
 
 
-def test_an_estimate_that_would_settle_an_open_verdict_is_explained():
-    result = collab_env.audit("linear-small", deviations=["greedy"], episodes=20, horizon=16, jobs=1)
-    assert result.verdict == "inconclusive"
-    for margin, count in (0.1, 1), (-0.1, 0):
-        estimate = result.estimate.model_copy(update={"low": result.tolerance + margin})
-        assert len(list(notes._second_opinion(result.model_copy(update={"estimate": estimate})))) == count
+@pytest.mark.parametrize(
+    ("episodes", "verdict", "is_above"),
+    [(100, "inconclusive", False), (280, "inconclusive", True), (800, "profitable", True)],
+)
+def test_an_estimate_that_would_settle_an_open_verdict_is_explained(episodes, verdict, is_above):
+    options = {"deviations": ["greedy", "random", "honest"], "episodes": episodes, "horizon": 256, "jobs": 1}
+    result = collab_env.audit("linear-dilemma", "none", **options)
+    assert (result.verdict, result.estimate.low > result.tolerance) == (verdict, is_above)
+    assert any("a second chance" in note for note in result.notes) == (episodes == 280)

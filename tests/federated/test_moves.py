@@ -31,9 +31,9 @@ class Watching(FederatedMechanism):
 SEEN = "pooled_design", "pooled_results", "taken_designs", "results"
 
 
-def rounds_under(*rule):
+def rounds_under(*rule, dim=3):
     """What the principal saw in each round of one episode, with agent 0 following the rule."""
-    game = collab_env.make_game("federated-small", Watching, horizon=64, dim=3, n_agents=3)
+    game = collab_env.make_game("federated-small", Watching, horizon=64, dim=dim, n_agents=3)
     Watching.rounds.clear()
     Episodes(game, [RulePolicy(Vocabulary(game), rule), game.honest, game.honest], 4, range(1), [[0]]).play()
     assert len(Watching.rounds) == 6
@@ -58,9 +58,35 @@ def test_results_can_conform_to_the_others_data():
 
 
 def test_a_claim_grows_from_the_last_one_that_was_taken():
-    rounds = rounds_under(Term("reclaim"), Term("outdo", 0.5))
+    rounds = rounds_under(Term("reclaim"), Term("exceed", 0.5))
     amounts = [np.trace(round["taken_designs"][0]) / 3 for round in rounds]
     assert amounts == pytest.approx([1.5, 1.5**2, 0, 1.5**3, 1.5**4, 1.5**5])
+
+
+def test_or_from_the_last_one_offered():
+    amounts = [np.trace(round["taken_designs"][0]) for round in rounds_under(Term("no_data"), Term("outdo", 2.0))]
+    assert np.divide(amounts, amounts[0]) == pytest.approx([1, 2, 0, 8, 16, 32])
+
+
+def test_a_line_has_no_direction_at_right_angles():
+    lying, honest = (
+        [round["results"][0, 0] for round in rounds_under(Term("across_pool", size), dim=1)] for size in (5.0, 0.0)
+    )
+    assert lying == honest
+
+
+class LiftsThePrior(FederatedMechanism):
+    """Legal, as each agent's own data keep its V positive definite by then."""
+
+    def send(self, round, memory):
+        designs = -np.eye(3) * (round.index == 4)[:, None, None, None] + 0 * round.taken_designs
+        return designs, 0 * round.results
+
+
+def test_the_moves_survive_a_mechanism_that_takes_the_prior_away():
+    game = collab_env.make_game("federated-small", LiftsThePrior, horizon=64, dim=3, n_agents=3, breadth=1)
+    policy = RulePolicy(Vocabulary(game), (Term("withhold", 1.0), Term("conform"), Term("confirm")))
+    assert np.isfinite(Episodes(game, [policy, game.honest, game.honest], 4, range(3), [[0]]).play().utility).all()
 
 
 def test_plan_finds_a_lie_in_the_direction_that_is_not_checked():

@@ -38,7 +38,7 @@ def next_count(count: int, needed: float, seen: int) -> float:
 class Allocation:
     """`measuring_price` is that of measuring a candidate once it is proven. The search steers that work too.
 
-    Past `patience` seconds, it goes on only toward an ending that is within reach.
+    Past `patience` seconds, it no longer looks again when no ending is within reach.
 
     `favourite` names what training found. It has won on far more worlds than are played here, so it leads until
     another is clearly better.
