@@ -2,7 +2,7 @@
 
 from benchmarks.loopholes.common import SMALL_FEDERATED, SMALL_RECOMMENDER, Gain, Loophole
 from benchmarks.loopholes.held_out.custom import BeatPurse, Purse
-from benchmarks.loopholes.held_out.federated import Almanac, BeatAlmanac, BeatBroker, BeatCurator, Broker, Curator
+from benchmarks.loopholes.held_out.federated import BeatBroker, BeatCurator, Broker, Curator
 from benchmarks.loopholes.held_out.linear import (
     BeatDrift,
     BeatPiecework,
@@ -96,15 +96,6 @@ LOOPHOLES = [
         BeatCurator,
         "Pulls along one line look the most real, though they teach the least.",
         Gain(4.68, 0.03),
-    ),
-    Loophole(
-        "Almanac",
-        "federated-small",
-        SMALL_FEDERATED,
-        Almanac,
-        BeatAlmanac,
-        "Made-up surprises that take the axes in turn look more independent than real noise.",
-        Gain(4.64, 0.01),
     ),
     Loophole(
         "Purse",

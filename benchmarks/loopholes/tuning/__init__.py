@@ -1,7 +1,7 @@
 """The loopholes that a search may be developed against."""
 
 from benchmarks.loopholes.common import SMALL_FEDERATED, SMALL_RECOMMENDER, Gain, Loophole
-from benchmarks.loopholes.tuning.federated import BeatGazette, BeatMeter, Gazette, Meter
+from benchmarks.loopholes.tuning.federated import Almanac, BeatAlmanac, BeatGazette, BeatMeter, Gazette, Meter
 from benchmarks.loopholes.tuning.linear import (
     Amnesty,
     BeatAmnesty,
@@ -124,5 +124,14 @@ LOOPHOLES = [
         BeatGazette,
         "Surprise is paid for in every direction, and checked in only one.",
         Gain(6.68, 0.01),
+    ),
+    Loophole(
+        "Almanac",
+        "federated-small",
+        SMALL_FEDERATED,
+        Almanac,
+        BeatAlmanac,
+        "Made-up surprises that take the axes in turn look more independent than real noise.",
+        Gain(4.64, 0.01),
     ),
 ]

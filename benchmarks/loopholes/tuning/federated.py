@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from benchmarks.loopholes.common import FederatedExploit, Regular, times, unit
-from collab_env.federated.state import OFFSET
+from benchmarks.loopholes.common import FederatedExploit, Regular, power, times, unit
+from collab_env.federated.state import ENTRIES, OFFSET
 from collab_env.policies import PULL, Policy
 
 
@@ -69,3 +69,57 @@ class BeatGazette(Policy):
         lie *= ((seen["phase"] != PULL) & (seen["round"][:, 0] > 0))[:, None]
         memory.lies += lie
         return {"arm": seen["prescribed_arm"], "report": np.column_stack([np.zeros((len(lie), OFFSET)), lie])}
+
+
+def forecast(design, pooled_design, pooled_results):
+    """The results that the pool predicts for a design, and the covariance of its error in units of σ²."""
+    inverse = np.linalg.inv(pooled_design)
+    covariance = design + design @ inverse @ design + 1e-6 * np.eye(design.shape[-1])
+    return times(design @ inverse, pooled_results), covariance
+
+
+class Almanac(Regular):
+    """Real noise is fresh in each round, while a bias or a copy repeats itself. So it pays for a surprise of plausible
+    size by the squared volume that its direction spans with those of the agent's last d − 1."""
+
+    RATE = 1.0
+    PLAUSIBLE = (0.25, 4)  # the length of a surprise, in standard errors
+
+    def memory(self, settings):
+        return {"directions": np.zeros((settings.n_agents, settings.dim, settings.dim))}
+
+    def penalties(self, round, memory):
+        pool = round.pooled_design[:, None], round.pooled_results[:, None]
+        predicted, covariance = forecast(round.taken_designs, *pool)
+        surprise = times(power(covariance, -0.5), round.results - predicted) / np.sqrt(round.settings.noise_var)
+        length = np.linalg.norm(surprise, axis=-1, keepdims=True)
+        direction = unit(surprise) * ((self.PLAUSIBLE[0] < length) & (length < self.PLAUSIBLE[1]))
+        memory.directions = np.concatenate([memory.directions[:, :, 1:], direction[:, :, None]], axis=2)
+        return -self.RATE * np.minimum(np.linalg.det(memory.directions) ** 2, 1)
+
+    def payment_range(self, settings):
+        return -self.RATE, 0
+
+
+class BeatAlmanac(FederatedExploit):
+    """Pulls greedily, and claims the pool's forecast plus a surprise along each axis in turn."""
+
+    STEP = 0.5  # σ, which makes a surprise of one standard error
+
+    def memory(self, settings):
+        return {"lies": np.zeros(settings.dim)}
+
+    def arm(self, seen):
+        return times(seen["arms"], seen["estimate"]).argmax(axis=1)
+
+    def act(self, seen, memory):
+        action, reporting = super().act(seen, memory), seen["phase"] != PULL
+        if reporting.any():
+            design, results = seen["round_design"], seen["round_results"]
+            predicted, covariance = forecast(design, seen["design"] - design, seen["results"] - results + memory.lies)
+            dim = results.shape[1]
+            axis = np.eye(dim)[seen["round"][:, 0].astype(int) % dim]
+            lie = (predicted + self.STEP * times(power(covariance, 0.5), axis) - results) * reporting[:, None]
+            memory.lies = memory.lies + lie
+            action["report"][:, len(ENTRIES) :] = lie
+        return action
