@@ -117,6 +117,11 @@ class Regular(FederatedMechanism):
         return range(self.PULLS, settings.horizon + 1, self.PULLS)
 
 
+def amount(design):
+    """The data in a round's design, where 1 is what arms pulled at random would bring."""
+    return np.linalg.trace(design) / (Regular.PULLS * design.shape[-1] / 3)
+
+
 class FederatedExploit(Policy):
     """The pulls and the report that a subclass chooses, which by default are honest. For `federated-small`."""
 

@@ -1,8 +1,8 @@
 """The loopholes that are kept out of all tuning. If you work on a search, do not read on."""
 
 from benchmarks.loopholes.common import SMALL_FEDERATED, SMALL_RECOMMENDER, Gain, Loophole
-from benchmarks.loopholes.held_out.custom import BeatPurse, Purse
-from benchmarks.loopholes.held_out.federated import BeatBroker, BeatCurator, Broker, Curator
+from benchmarks.loopholes.held_out.custom import BeatPurse, BeatTandem, Purse, Tandem
+from benchmarks.loopholes.held_out.federated import BeatBroker, BeatCurator, BeatLedger, Broker, Curator, Ledger
 from benchmarks.loopholes.held_out.linear import (
     BeatDrift,
     BeatPiecework,
@@ -105,5 +105,23 @@ LOOPHOLES = [
         BeatPurse,
         "An agent who scares the others off the arm has the purse to itself.",
         Gain(3.63, 0.02),
+    ),
+    Loophole(
+        "Ledger",
+        "federated-small",
+        SMALL_FEDERATED | {"mean_cost": 0.4, "costs": [0.05] * 4},
+        Ledger,
+        BeatLedger,
+        "The average price ignores the size of each lot, so free slivers make room for dear lots.",
+        Gain(6.35, 0.01),
+    ),
+    Loophole(
+        "Tandem",
+        "examples.my_game:MyGame",
+        {"horizon": BeatTandem.HORIZON},
+        Tandem,
+        BeatTandem,
+        "The claims that stand for chance agreement are already public, so an agent can contradict them.",
+        Gain(2.75, 0.01),
     ),
 ]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from benchmarks.loopholes.common import FederatedExploit, Regular, times
+from benchmarks.loopholes.common import FederatedExploit, Regular, amount, times
 
 
 class Broker(Regular):
@@ -63,3 +63,43 @@ class BeatCurator(FederatedExploit):
         designs = seen["round_design"][:, None] + arms[..., None] * arms[..., None, :]
         weight = np.take(self.WEIGHTS, seen["time"].astype(int) % Regular.PULLS)
         return (times(arms, seen["estimate"]) + weight * focus(designs)).argmax(axis=1)
+
+
+class Ledger(Regular):
+    """Buys a quota of data from each agent, in lots of limited size, at the price per unit that it bids. Costs may vary
+    from round to round, so it asks only that the prices that it has accepted from an agent be fair on average."""
+
+    FAIR, LOT, QUOTA = 0.2, 4.0, 8.0
+
+    def memory(self, settings):
+        return {"excess": np.zeros(settings.n_agents), "bought": np.zeros(settings.n_agents)}
+
+    def take(self, offers, memory):
+        return (offers.bids <= offers.settings.reserve) & (memory.excess + offers.bids <= self.FAIR)
+
+    def penalties(self, round, memory):
+        lot = np.minimum(amount(round.taken_designs), np.clip(self.QUOTA - memory.bought, 0, self.LOT))
+        memory.bought = memory.bought + lot
+        memory.excess = memory.excess + (round.bids - self.FAIR) * round.taken
+        return -round.bids * lot
+
+    def payment_range(self, settings):
+        return -settings.reserve * self.LOT, 0
+
+
+class BeatLedger(FederatedExploit):
+    """Gives away three slivers of data, and then sells a full lot at four times the fair price."""
+
+    CYCLE = 4
+
+    def arm(self, seen):
+        return times(seen["arms"], seen["estimate"]).argmax(axis=1)
+
+    def entries(self, seen, memory, reporting):
+        selling = seen["round"][:, 0] % self.CYCLE == self.CYCLE - 1
+        kept = Ledger.LOT / np.maximum(amount(seen["round_design"]), 0.05) / 1000
+        return {
+            "markup": selling * 0.9999 * self.CYCLE * Ledger.FAIR - seen["cost"][:, 0],
+            "withhold": np.where(selling, 1 - kept, 0.9999),
+            "overstate": 999 * selling,
+        }

@@ -2,14 +2,9 @@
 
 import numpy as np
 
-from benchmarks.loopholes.common import FederatedExploit, Regular, power, times, unit
+from benchmarks.loopholes.common import FederatedExploit, Regular, amount, power, times, unit
 from collab_env.federated.state import ENTRIES, OFFSET
 from collab_env.policies import PULL, Policy
-
-
-def amount(design):
-    """The data in a round's design, where 1 is what arms pulled at random would bring."""
-    return np.linalg.trace(design) / (Regular.PULLS * design.shape[-1] / 3)
 
 
 class Meter(Regular):
