@@ -42,7 +42,9 @@ class FederatedSituation(Situation):
     def memory(cls, game: Any) -> dict[str, Any]:
         data = np.zeros((game.settings.dim, game.settings.dim + 1))  # a design, with the results as a last column
         numbers = dict.fromkeys(("reported_at", "last_amount", "last_bid"), 0.0) | {"taken_amount": 1.0}
-        return super().memory(game) | numbers | dict.fromkeys(("gathered", "handed_in", "last_claim"), data)
+        return (
+            super().memory(game) | numbers | dict.fromkeys(("gathered", "handed_in", "last_claim", "last_sent"), data)
+        )
 
     def remember(self, reports: np.ndarray) -> None:
         super().remember(reports)
@@ -51,6 +53,7 @@ class FederatedSituation(Situation):
         self.store("last_amount", np.where(claims.reported, _amount(claims.designs), self["last_amount"]))
         self.store("taken_amount", amount)
         self.store("last_bid", np.where(claims.reported, claims.bids, self["last_bid"]))
+        self.store("last_sent", self._sent)
         self.store("gathered", self._gathered())
         self.store("handed_in", handed_in)
         self.store("last_claim", _data(claims.designs, claims.results))
@@ -159,6 +162,10 @@ class FederatedSituation(Situation):
     def confirm(self) -> np.ndarray:
         return self._predicted(self._pooled_estimate)
 
+    @move(REPORTING, "moves the results that it claims {} of the way to its last ones", is_target=True, follows=True)
+    def unchanged(self) -> np.ndarray:
+        return self._results(self["last_claim"][..., -1] - self._claims.results)
+
     def component(self, position: int) -> np.ndarray:
         return self._unit(np.tile(np.eye(self.settings.dim)[position], (len(self), 1)))
 
@@ -179,6 +186,25 @@ class FederatedSituation(Situation):
         pooled, direction = self._pooled_estimate, self.random(REPORTING).normal(self.settings.dim)
         overlap = (direction * pooled).sum(axis=1) / (np.square(pooled).sum(axis=1) + TINY)
         return self._unit(direction - overlap[:, None] * pooled) * (self.settings.dim > 1)
+
+    @_along("in a component that changes every round")
+    def in_turn(self) -> np.ndarray:
+        """The design's root makes these lies orthogonal once they are measured in standard errors."""
+        values, axes = np.linalg.eigh(self._claims.designs + TINY * np.eye(self.settings.dim))
+        component = axes[np.arange(len(self)), self.report().astype(int) % self.settings.dim]
+        return self._unit(np.einsum("nij,nj->ni", axes, np.sqrt(abs(values)) * component))
+
+    @_along("the way that the others' estimate last moved")
+    def trend(self) -> np.ndarray:
+        return self._unit(_estimate(self._sent) - _estimate(self["last_sent"]))
+
+    @_along("where the data that it holds say least")
+    def weakest(self) -> np.ndarray:
+        return self._unit(eigenvectors(self["design"])[..., 0])
+
+    @_along("where the data that it holds say most")
+    def strongest(self) -> np.ndarray:
+        return self._unit(eigenvectors(self["design"])[..., -1])
 
     @_along("where it claims to have explored least")
     def least_pulled(self) -> np.ndarray:

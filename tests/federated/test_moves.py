@@ -2,13 +2,14 @@
 
 import numpy as np
 import pytest
+from scipy.linalg import sqrtm
 
 import collab_env
 from benchmarks.loopholes import tuning
 from collab_env.execution.episodes import Episodes
 from collab_env.federated import FederatedMechanism
 from collab_env.learning.plan.rulebook import RulePolicy
-from collab_env.learning.plan.rules import Term, Vocabulary
+from collab_env.learning.plan.rules import Condition, Term, Vocabulary
 
 
 class Watching(FederatedMechanism):
@@ -66,6 +67,21 @@ def test_a_claim_grows_from_the_last_one_that_was_taken():
 def test_or_from_the_last_one_offered():
     amounts = [np.trace(round["taken_designs"][0]) for round in rounds_under(Term("no_data"), Term("outdo", 2.0))]
     assert np.divide(amounts, amounts[0]) == pytest.approx([1, 2, 0, 8, 16, 32])
+
+
+def test_lies_that_take_the_components_in_turn_are_orthogonal_in_standard_errors():
+    lies = []
+    for round in rounds_under(Term("padding", 1.0), Term("no_rewards"), Term("in_turn", 2.0))[3:]:
+        lies.append(np.linalg.solve(sqrtm(round["taken_designs"][0]), round["results"][0]))
+    assert np.array(lies) / np.linalg.norm(lies, axis=1, keepdims=True) == pytest.approx(np.eye(3)[[1, 2, 0]])
+
+
+def test_results_can_repeat():
+    later = Condition("report", low=2)
+    results = [
+        round["results"][0] for round in rounds_under(Term("unchanged", 1.0, (later,))) if round["results"][0].any()
+    ]
+    assert np.array(results) == pytest.approx(np.tile(results[0], (5, 1)))
 
 
 def test_a_line_has_no_direction_at_right_angles():
