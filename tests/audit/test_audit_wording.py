@@ -17,6 +17,18 @@ def test_a_verdict_about_another_profile_says_so():
     assert "honest regret" not in headline
 
 
+@pytest.mark.parametrize(
+    ("estimate", "words"),
+    [(-0.01, "gains at least 1 (with 95%"), (0.5, "gains at least 1 (with"), (2, "gains 2 (at least 1, with")],
+)
+def test_a_rough_estimate_does_not_contradict_the_proof(estimate, words):
+    result = collab_env.audit(mechanism="none", policies="random", deviations="greedy", episodes=100)
+    rough = result.estimate.model_copy(update={"gain": estimate, "low": -3, "high": 3})
+    proven = result.best.model_copy(update={"low": 1})
+    changes = {"estimate": rough, "best": proven, "deviations": [proven], "tolerance": 0.1}
+    assert f"agent_0 {words}" in result.model_copy(update=changes).headline()
+
+
 def test_a_clear_loss_under_a_vast_cap_is_not_called_near_the_tolerance():
     result = collab_env.audit(deviations="random", episodes=5, penalty_cap=1e20)
     assert result.best.gain < -100
