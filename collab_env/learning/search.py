@@ -149,11 +149,13 @@ class Search:
         elif method != "cma":
             self._planner = Planner(self.problem, seed, runner)
             self.cost = self._planner.cost
-        known = [game.honest, problem.profile[problem.agents[0]], game.library()[game.free_rider], *starts]
-        self._starts: Any = [player for player in known if game.runs_compiled(player)]
         wanted, least, most = ALLOWANCES[
             self.interface.options.name if self.interface else {"ppo": STEERING}.get(method, method)
         ]
+        known = [game.honest, problem.profile[problem.agents[0]], game.library()[game.free_rider], *starts]
+        if wanted * self.cost > most:  # too few episodes to find from scratch what the library already knows
+            known[3:3] = [player for player in game.library().values() if player not in known]
+        self._starts: Any = [player for player in known if game.runs_compiled(player)]
         least, self._is_prelude = least * (PRELUDE if is_prelude else 1), is_prelude
         self.allowance = min(max(wanted * self.cost, least), most)  # in nominal seconds, at a budget of 1
         self.episodes = max(2, int(check_budget(budget) * self.allowance / self.cost))

@@ -68,6 +68,16 @@ class PaysForHighReports(LinearMechanism):
         return -20, 20
 
 
+@pytest.mark.parametrize(("scenario", "is_dear"), [("linear-small", False), ("linear-synthetic", True)])
+def test_plan_sets_out_from_the_library_where_episodes_are_dear(scenario, is_dear, monkeypatch):
+    monkeypatch.setattr(search.Planner, "improve", lambda planner, episodes, starts, most: starts)
+    game = make_game(scenario)
+    library, problem = list(game.library().values()), Problem(game, make_profile(game))
+    alone, in_audit = (search.Search("plan", problem, 0, None, starts=given)._learner(1.0) for given in ([], library))
+    assert all(player in alone for player in library) == is_dear
+    assert in_audit[3:] == library
+
+
 @needs_rl
 def test_training_says_when_it_kept_the_rule_and_not_the_network(monkeypatch):
     def ruinous(problem, rule, *_):
