@@ -194,7 +194,7 @@ class FederatedSituation(Situation):
         component = axes[np.arange(len(self)), self.report().astype(int) % self.settings.dim]
         return self._unit(np.einsum("nij,nj->ni", axes, np.sqrt(abs(values)) * component))
 
-    @_along("the way that the others' estimate last moved")
+    @_along("the way that the estimate from the data sent to it last moved")
     def trend(self) -> np.ndarray:
         return self._unit(_estimate(self._sent) - _estimate(self["last_sent"]))
 

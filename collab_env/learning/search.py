@@ -115,8 +115,8 @@ def shaping_for(game: Game, honest_regret: float) -> Any:
 class Search:
     """If `run` is interrupted, `found` still gives the best policy so far.
 
-    `plan` sets out from the best scripted strategies among the `starts`. A prelude to another search is
-    shorter where episodes are cheap, and stops once it has stalled.
+    `plan` sets out from the best scripted strategies among the `starts`, and the library too where episodes are dear.
+    A prelude to another search is shorter where episodes are cheap, and stops once it has stalled.
     """
 
     def __init__(
@@ -152,10 +152,12 @@ class Search:
         wanted, least, most = ALLOWANCES[
             self.interface.options.name if self.interface else {"ppo": STEERING}.get(method, method)
         ]
-        known = [game.honest, problem.profile[problem.agents[0]], game.library()[game.free_rider], *starts]
+        first = [game.honest, problem.profile[problem.agents[0]], game.library()[game.free_rider]]
+        known, given = ([player for player in players if game.runs_compiled(player)] for players in (first, starts))
         if wanted * self.cost > most:  # too few episodes to find from scratch what the library already knows
-            known[3:3] = [player for player in game.library().values() if player not in known]
-        self._starts: Any = [player for player in known if game.runs_compiled(player)]
+            library = filter(game.runs_compiled, game.library().values())
+            known += [player for player in library if player not in known + given]
+        self._starts: Any = known + given
         least, self._is_prelude = least * (PRELUDE if is_prelude else 1), is_prelude
         self.allowance = min(max(wanted * self.cost, least), most)  # in nominal seconds, at a budget of 1
         self.episodes = max(2, int(check_budget(budget) * self.allowance / self.cost))

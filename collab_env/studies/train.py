@@ -58,7 +58,7 @@ def train(
     execution: Execution,
     **settings: Any,
 ) -> TrainResult:
-    """Search for a deviation with "ppo", "plan" or "cma", starting from honest play.
+    """Search for a deviation with "ppo", "plan" or "cma".
 
     `interface` is PPO's. By default it is "rule": PPO steers the lies of a rule that "plan" finds first. With
     "compact", "full", or a dict with one of those names and options, it learns from scratch. `budget` multiplies the

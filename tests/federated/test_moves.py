@@ -76,6 +76,16 @@ def test_lies_that_take_the_components_in_turn_are_orthogonal_in_standard_errors
     assert np.array(lies) / np.linalg.norm(lies, axis=1, keepdims=True) == pytest.approx(np.eye(3)[[1, 2, 0]])
 
 
+def test_a_lie_can_follow_the_last_move_of_the_others_estimate():
+    design, results, estimates = np.eye(3), np.zeros(3), [np.zeros(3), np.zeros(3)]
+    for number, round in enumerate(rounds_under(Term("no_rewards"), Term("trend", 2.0))):
+        lie, move = round["results"][0], estimates[-1] - estimates[-2]
+        assert np.cross(lie, move) == pytest.approx(0, abs=1e-8)
+        assert (lie @ move > 1e-6) == (number not in (0, 2))
+        design, results = design + round["taken_designs"][1:].sum(axis=0), results + round["results"][1:].sum(axis=0)
+        estimates.append(np.linalg.solve(design, results))
+
+
 def test_results_can_repeat():
     later = Condition("report", low=2)
     results = [

@@ -17,6 +17,7 @@ from collab_env.core.random import Worlds
 from collab_env.execution.options import Execution
 from collab_env.execution.runner import Runner
 from collab_env.learning import refinement, search
+from collab_env.learning.plan.planning import thinned
 from collab_env.learning.plan.rulebook import RulePolicy
 from collab_env.learning.plan.rules import Term
 from collab_env.learning.players import make_profile
@@ -76,6 +77,13 @@ def test_plan_sets_out_from_the_library_where_episodes_are_dear(scenario, is_dea
     alone, in_audit = (search.Search("plan", problem, 0, None, starts=given)._learner(1.0) for given in ([], library))
     assert all(player in alone for player in library) == is_dear
     assert in_audit[3:] == library
+
+
+@pytest.mark.parametrize("episodes", [2, 150, 900, 5000])
+def test_few_episodes_thin_the_starts_but_keep_the_first_three_and_the_last(episodes):
+    kept = thinned(range(108), episodes)
+    assert {0, 1, 2, 107} <= set(kept)
+    assert len(kept) == 108 if episodes == 5000 else len(kept) <= 4 + episodes / 16
 
 
 @needs_rl

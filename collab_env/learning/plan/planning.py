@@ -26,7 +26,7 @@ STARTS, FIRST, FINAL = 0.03, 0.2, 0.22
 TIMING = 0.35  # the share for choosing when to start deviating, where episodes are too dear to show rare fines
 SMUGGLING = 0.12  # the share for hiding the most tempting cheat, where the penalties deter it
 MOST_STEPS = 40  # of the evolution strategy, in each direction
-EPISODES_PER_START = 16
+EPISODES_PER_START, FIRST_STARTS = 16, 3
 LINES = 4  # of descent that are kept at first. Fewer are kept as the work goes on
 CLEAR, MOST_CARE = 0.6, 4.0  # a gain under CLEAR standard deviations of an episode gets more worlds, up to this factor
 # With fewer episodes than these, a race's first stage plays only an opening, of at least so many pulls.
@@ -34,6 +34,12 @@ AMPLE_EPISODES, SHORTEST_OPENING = 60_000, 64
 DEAR_EVERY = 3  # generations. One rule that must be asked at every pull slows its whole batch
 MOST_CHAMPIONS, DELAYS = 12, 10  # in the last race
 SAMPLED_BEFORE = (1, 5)  # generations
+
+
+def thinned(starts: Sequence[Strategy], episodes: float) -> list[Strategy]:
+    """As many as the episodes can tell apart. The first few and the last are always among them."""
+    stride = math.ceil(len(starts) * EPISODES_PER_START / episodes)
+    return [*starts[FIRST_STARTS:][::-stride], *reversed(starts[:FIRST_STARTS])]
 
 
 class Planner:
@@ -60,7 +66,7 @@ class Planner:
         proposer.show(signals | {"pull": np.arange(1.0, horizon + 1)})
         if not self.vocabulary.game.has_rounds:  # rounds, which are dear, crowd into an episode's opening
             self._depth = min(max(episodes / AMPLE_EPISODES, SHORTEST_OPENING / horizon, 1 / SHRINK**2), 1)
-        starts = starts[:: -math.ceil(len(starts) * EPISODES_PER_START / episodes)]  # the last is always among them
+        starts = thinned(starts, episodes)
         pulls = (rule for rule in proposer.ways_to_pull() if self.track.cost(rule) <= self.cost)  # or all would slow
         plain = [Entrant(rule) for rule in (*map(self.vocabulary.rule_of, starts), *pulls)]
         self.standings.race(plain, STARTS * seconds, LINES)
