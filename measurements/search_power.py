@@ -117,7 +117,7 @@ def row(name: str, seeds: list[int], by_ppo: bool) -> str:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=list(CASES))
-    parser.add_argument("--seeds", type=int, nargs="+", default=range(601, 606))
+    parser.add_argument("--seeds", type=int, nargs="+", default=range(602, 607))
     parser.add_argument("--ppo", action="store_true")
     options = parser.parse_args()
     print(f"| Case | Best known gain | Found with each seed | Standard error | CPU seconds |\n{'|---' * 5}|")
