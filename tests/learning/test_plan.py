@@ -202,7 +202,7 @@ def test_replay_says_what_each_part_does_and_what_it_is_worth():
     game, first = make_game("linear-small", tuning.Amnesty), (Condition("report", high=1),)
     rule = (Term("strongest", 9.0, first), Term("zero", 1.0, (Condition("pull", low=1000),)), Term("bonus", 0.0))
     result = collab_env.replay(RulePolicy(Vocabulary(game), rule), game, agent=0, episodes=100, jobs=1)
-    lie, idle, greed = result.steps
+    greed, idle, lie = result.steps
     assert lie.words == (
         "When the report's number is at most 1, it moves its report by 9 standard errors along the direction that is "
         "best known."
