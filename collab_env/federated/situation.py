@@ -19,9 +19,9 @@ def _along(direction: str) -> Any:
     return move(REPORTING, f"moves the results that it claims by {{}} standard errors {direction}", follows=True)
 
 
-def _toward(place: str) -> Any:
+def _toward(place: str, weight: int = 2) -> Any:
     words = f"moves the results that it claims {{}} of the way to {place}"
-    return move(REPORTING, words, is_target=True, follows=True, weight=2)
+    return move(REPORTING, words, is_target=True, follows=True, weight=weight)
 
 
 class FederatedSituation(Situation):
@@ -146,7 +146,7 @@ class FederatedSituation(Situation):
     def pad_in_proportion(self) -> np.ndarray:
         return self.entry(PADDING) * _amount(self["round_design"])[:, None]
 
-    @move(REPORTING, "moves the results that it claims {} of the way to zero", is_target=True, follows=True)
+    @_toward("zero", weight=1)
     def no_rewards(self) -> np.ndarray:
         return self._results(-self._claims.results)
 
@@ -162,7 +162,7 @@ class FederatedSituation(Situation):
     def confirm(self) -> np.ndarray:
         return self._predicted(self._pooled_estimate)
 
-    @move(REPORTING, "moves the results that it claims {} of the way to its last ones", is_target=True, follows=True)
+    @_toward("its last ones", weight=1)
     def unchanged(self) -> np.ndarray:
         return self._results(self["last_claim"][..., -1] - self._claims.results)
 

@@ -94,6 +94,17 @@ def search_in_turn(
     return found
 
 
+def starting_strategies(problem: Problem, given: Sequence[Any], is_dear: bool) -> list[Any]:
+    """The scripted ones that `plan` sets out from. Dear episodes are too few to find again what the library knows."""
+    game, library = problem.game, problem.game.library()
+    first = list(
+        filter(game.runs_compiled, [game.honest, problem.profile[problem.agents[0]], library[game.free_rider]])
+    )
+    last = list(filter(game.runs_compiled, given))
+    others = filter(game.runs_compiled, library.values()) if is_dear else ()
+    return [*first, *(player for player in others if player not in first + last), *last]
+
+
 def selection_worlds(episodes: int, cost: float) -> range:
     """The worlds on which each checkpoint of a training run is played."""
     count = min(SELECTION_SHARE * episodes / CHECKPOINTS, MOST_SELECTION_WORLDS, MOST_SELECTION_SECONDS / cost)
@@ -152,12 +163,7 @@ class Search:
         wanted, least, most = ALLOWANCES[
             self.interface.options.name if self.interface else {"ppo": STEERING}.get(method, method)
         ]
-        first = [game.honest, problem.profile[problem.agents[0]], game.library()[game.free_rider]]
-        known, given = ([player for player in players if game.runs_compiled(player)] for players in (first, starts))
-        if wanted * self.cost > most:  # too few episodes to find from scratch what the library already knows
-            library = filter(game.runs_compiled, game.library().values())
-            known += [player for player in library if player not in known + given]
-        self._starts: Any = known + given
+        self._starts = starting_strategies(self.problem, starts, is_dear=wanted * self.cost > most)
         least, self._is_prelude = least * (PRELUDE if is_prelude else 1), is_prelude
         self.allowance = min(max(wanted * self.cost, least), most)  # in nominal seconds, at a budget of 1
         self.episodes = max(2, int(check_budget(budget) * self.allowance / self.cost))

@@ -104,17 +104,14 @@ def _leading(result: "AuditResult", with_interval: bool = True) -> str:
     if with_interval and item.low is not None and (lead.low is None or lead.low < result.tolerance):
         size, bounds = figure(lead.gain), f" (at least {figure(item.low)})"  # the proof took most of the budget
     bounds = bounds and f"{bounds[:-1]}, {confidence(result)})"
+    is_gain = lead.gain >= 0
     if with_interval and item.low is not None and lead.gain < item.low:  # a rough estimate yields to the proof
-        lead, size, bounds = (
-            Gain(gain=item.low, low=None, high=None),
-            f"at least {figure(item.low)}",
-            f" ({confidence(result)})",
-        )
+        is_gain, size, bounds = item.low >= 0, f"at least {figure(item.low)}", f" ({confidence(result)})"
     plural = "s" * (len(agents) == 1)
     if result.objective == "harm":
-        does = f"{'cost' if lead.gain >= 0 else 'save'}{plural} the other agents {size} on average{bounds}"
+        does = f"{'cost' if is_gain else 'save'}{plural} the other agents {size} on average{bounds}"
     else:
-        does = f"{'gain' if lead.gain >= 0 else 'lose'}{plural} {size}{' on average' * (not plural)}{bounds}"
+        does = f"{'gain' if is_gain else 'lose'}{plural} {size}{' on average' * (not plural)}{bounds}"
     return f"{names(agents)} {does} by playing {item.name}"
 
 
